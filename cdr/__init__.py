@@ -1,0 +1,1 @@
+"""Handcrafted disc and cup segmentation, and geometry from any mask."""

@@ -1,0 +1,28 @@
+"""The lit part of a photograph, inside the camera's black border."""
+
+import cv2
+import numpy as np
+
+from cdr.geometry import largest_region
+from cdr.window import Window, resize
+
+SIZE = 256
+
+
+def field_mask(image: np.ndarray) -> np.ndarray:
+    """1 inside the field of view. An image without a border is all field."""
+    red, green, blue = cv2.split(image)
+    light = cv2.medianBlur(cv2.max(cv2.max(red, green), blue), 5)
+    darkest, typical = np.percentile(light[::4, ::4], [1, 90])
+    if darkest > 0.35 * typical or darkest > 30:
+        return np.ones(light.shape, np.uint8)
+    lit = largest_region(light > darkest + max(4, 0.08 * (typical - darkest)))
+    if not lit.any():
+        return np.ones_like(lit)
+    # Shadows may be as dark as the border, but the field is convex.
+    outline = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0][0]
+    return cv2.fillConvexPoly(lit, cv2.convexHull(outline), 1)
+
+
+def field_window(image: np.ndarray) -> Window:
+    return Window.whole(image).locate(Window.around(field_mask(resize(image, SIZE, SIZE))), SIZE)

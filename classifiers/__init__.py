@@ -1,0 +1,1 @@
+"""Vectors to decisions: balancing, eight classifiers, two ensembles, calibration and metrics."""

@@ -1,0 +1,59 @@
+"""Layers that several networks share."""
+
+import keras
+import numpy as np
+from keras import KerasTensor, layers
+
+from features.errors import ExtractorError
+from features.weights import Tensors
+
+IMAGENET_MEAN = np.array([0.485, 0.456, 0.406]) * 255
+IMAGENET_STD = np.array([0.229, 0.224, 0.225]) * 255
+# Grad-CAM reads the layer of this name.
+LAST_CONVOLUTION = "last_convolution"
+
+
+def pixels(size: int) -> KerasTensor:
+    return keras.Input((size, size, 3), name="pixels")
+
+
+def imagenet_scaled(x: KerasTensor) -> KerasTensor:
+    scale, offset = 1 / IMAGENET_STD, -IMAGENET_MEAN / IMAGENET_STD
+    return layers.Rescaling(scale.tolist(), offset.tolist())(x)
+
+
+def tensor(weights: Tensors, name: str) -> np.ndarray:
+    if name not in weights:
+        raise ExtractorError(f"These weights are for another network: they lack {name!r}.")
+    return weights[name].astype(np.float32)
+
+
+def loaded(layer: keras.Layer, x: KerasTensor, *values: np.ndarray) -> KerasTensor:
+    """Apply `layer` to `x`, and give it `values` as its weights."""
+    output = layer(x)
+    layer.set_weights(values)
+    return output
+
+
+def folded(
+    weights: Tensors, convolution: str, norm: str, epsilon: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Kernel and bias of a PyTorch convolution with its batch norm folded in.
+
+    Small batches of one disease would only spoil ImageNet's statistics, so the norm would stay
+    frozen anyway, and folding it saves a pass over every activation.
+    """
+    variance, mean = tensor(weights, f"{norm}.running_var"), tensor(weights, f"{norm}.running_mean")
+    scale = tensor(weights, f"{norm}.weight") / np.sqrt(variance + epsilon)
+    kernel = tensor(weights, f"{convolution}.weight").transpose(2, 3, 1, 0) * scale
+    return kernel, tensor(weights, f"{norm}.bias") - mean * scale
+
+
+def named(x: KerasTensor, name: str) -> KerasTensor:
+    return layers.Identity(name=name)(x)
+
+
+def with_softmax_head(image: KerasTensor, vector: KerasTensor, dropout: float) -> keras.Model:
+    """A trainable extractor: its feature vector, and the two scores before softmax."""
+    logits = layers.Dense(2, name="logits", dtype="float32")(layers.Dropout(dropout)(vector))
+    return keras.Model(image, {"features": vector, "logits": logits})

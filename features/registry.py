@@ -1,0 +1,49 @@
+"""Every extractor by name. A line here makes every command offer it."""
+
+from dataclasses import replace
+
+from features import weights
+from features.augmentation import Augmentation
+from features.deep import Deep
+from features.errors import ExtractorError
+from features.ratios import Handcrafted, Learned
+from features.recipe import Extractor
+
+_INCEPTION = Deep(
+    builder="inception.inception", size=299, pretrained=weights.INCEPTION_V3,
+    frozen_through="mixed4",
+)  # fmt: skip
+_TRAINED_INCEPTION = replace(_INCEPTION, must_train=True, epochs=5)
+_PAPER_AUGMENTATION = Augmentation(degrees=40, shear_degrees=0.2, zoom=0.2, brightness=0.5)
+
+EXTRACTORS: dict[str, Extractor] = {
+    "cdr": Handcrafted(),
+    "cdr-learned": Learned(),
+    "inception": _INCEPTION,
+    "inception-mixed7": replace(_INCEPTION, builder="inception.inception_mixed7"),
+    "inception-cbam": replace(_TRAINED_INCEPTION, builder="inception.inception_cbam"),
+    "inception-dense": replace(_TRAINED_INCEPTION, builder="inception.inception_dense"),
+    "attention-cnn": Deep(
+        builder="attention_cnn.attention_cnn", size=256, must_train=True, epochs=50, patience=25,
+        learning_rate=1e-3, augmentation=_PAPER_AUGMENTATION,
+    ),
+    "alexnet": Deep(
+        builder="alexnet.alexnet", size=224, pretrained=weights.ALEXNET, must_train=True,
+        epochs=20, patience=10, batch_size=32, augmentation=_PAPER_AUGMENTATION,
+    ),
+    "resnet50": Deep(
+        builder="resnet.resnet50", size=224, pretrained=weights.RESNET_50, frozen_through="stage3",
+        epochs=5, augmentation=_PAPER_AUGMENTATION,
+    ),
+    "dinov2": Deep(
+        builder="dinov2.dinov2", size=224, pretrained=weights.DINOV2_SMALL,
+        frozen_through="block7", learning_rate=3e-5,
+    ),
+}  # fmt: skip
+DEFAULT_EXTRACTORS = ("cdr", "inception", "inception-cbam")
+
+
+def extractor(name: str) -> Extractor:
+    if name not in EXTRACTORS:
+        raise ExtractorError(f"No extractor is called {name!r}. Use {', '.join(EXTRACTORS)}.")
+    return EXTRACTORS[name]

@@ -1,0 +1,42 @@
+"""Writing files so that a crash never leaves half of one."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+
+@contextmanager
+def atomic(target: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `target` only if the block ends without an error."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # The ending stays, because libraries choose the format by it.
+    scratch = target.with_name(f".partial-{uuid.uuid4().hex[:12]}{target.suffix}")
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest(*parts: object) -> str:
+    """A short, stable name for anything that JSON can hold."""
+    text = json.dumps(parts, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def cache_home() -> Path:
+    """Where compiled networks are kept. Everything in it can be rebuilt."""
+    return Path(os.environ.get("GLAUCOMA_CACHE") or platformdirs.user_cache_dir("glaucoma"))

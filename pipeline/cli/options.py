@@ -1,0 +1,112 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+FOLDER = click.Path(file_okay=False, path_type=Path)
+FILE = click.Path(dir_okay=False, path_type=Path)
+SEED = click.IntRange(0, 2**31 - 1)
+COUNT = click.IntRange(min=1)
+
+
+def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+def choice(*values: str) -> click.Choice[str]:
+    return click.Choice(values, case_sensitive=False)
+
+
+def take(given: dict[str, Any], *names: str) -> dict[str, Any]:
+    """Remove `names` from `given`, and return those that the user set."""
+    taken = {name: given.pop(name) for name in names}
+    return {name: value for name, value in taken.items() if value is not None}
+
+
+def dataset(**settings: Any) -> Callable[[Command], Command]:
+    text = "demo, acrima, beh, drishti, edc, edc-fair, hygd, refuge, or a folder."
+    return click.option("--dataset", metavar="NAME|FOLDER", help=text, **settings)
+
+
+extracted = click.option("--dataset", metavar="NAME|FOLDER", help="[default: the last extracted]")
+features = click.option(
+    "--features", multiple=True, metavar="NAME",
+    help="An extractor; repeat for several, or join as A+B. `extractors` lists them.",
+)  # fmt: skip
+places = together(
+    click.option("--data-root", type=FOLDER, default="data", help="Where the named sets lie."),
+    click.option("--artifacts", type=FOLDER, default="artifacts", help="Where outputs go."),
+)
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+precision = click.option(
+    "--precision", type=choice("auto", "float32"), default="auto",
+    help="auto uses bfloat16 where the processor has it.",
+)  # fmt: skip
+model = click.option(
+    "--model", type=click.Path(path_type=Path),
+    help="A saved .joblib, or a folder from `retrain`. [default: built in]",
+)  # fmt: skip
+calibration = click.option("--calibration", type=FILE, help="A file from `calibrate`.")
+operating_point = together(
+    model,
+    calibration,
+    click.option("--specificity", type=float, help="Set the threshold for this, such as 0.95."),
+    click.option("--prevalence", type=float, help="The local share with glaucoma, such as 0.03."),
+    precision,
+)
+
+LABELLING = ("sheet", "treat", "file_column", "label_column", "skip_unclear")
+labelling = together(
+    click.option("--labels", "sheet", type=FILE, help="A CSV, TSV or Excel sheet of labels."),
+    click.option("--file-column", metavar="HEADER", help="The sheet's column of file names."),
+    click.option("--label-column", metavar="HEADER", help="The sheet's column of labels."),
+    click.option(
+        "--treat", multiple=True, metavar="WORD=MEANING",
+        help="Read a label or class folder as glaucoma, normal or ignore.",
+    ),
+    click.option("--skip-unclear", is_flag=True, help="Leave out the sheet's unclear rows."),
+)  # fmt: skip
+
+PROTOCOL = ("split", "test_share", "seed")
+protocol = together(
+    click.option(
+        "--split", type=choice("grouped", "random"),
+        help="random is the papers' split, which can leak. [default: grouped]",
+    ),
+    click.option("--test-share", type=float, help="0.2 is 80:20, 0.3 is 70:30. [default: 0.1]"),
+    click.option("--seed", type=SEED, help="For the split and all training. [default: 0]"),
+)  # fmt: skip
+
+RECIPE = (
+    "crop", "equalise", "epochs", "batch_size", "learning_rate", "grid", "all_layers", "weights",
+    "precision",
+)  # fmt: skip
+recipe = together(
+    click.option("--crop", type=choice("disc", "none"), help="Crop before a deep extractor."),
+    click.option("--equalise/--no-equalise", default=None, help="Equalise the histogram."),
+    click.option("--epochs", type=click.IntRange(min=0), help="Train this long; 0 is frozen."),
+    click.option("--batch-size", type=COUNT),
+    click.option("--learning-rate", type=click.FloatRange(min=0, min_open=True)),
+    click.option("--grid", is_flag=True, help="Try nine batch sizes and learning rates."),
+    click.option("--all-layers", is_flag=True, help="Fine-tune the early layers too."),
+    click.option("--weights", type=click.Path(exists=True, file_okay=False),
+                 help="A folder of pretrained weights, instead of the hub."),
+    precision,
+)  # fmt: skip
+
+balance = click.option("--balance", type=choice("smote-tomek", "none"))
+COMPARISON = ("ensemble", "balance", "tune")
+comparison = together(
+    click.option("--ensemble", type=choice("sle", "dle"), help="[default: both]"),
+    balance,
+    click.option("--tune", is_flag=True, help="Choose each classifier's settings on validation."),
+)

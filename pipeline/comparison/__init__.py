@@ -1,0 +1,1 @@
+"""The second stage: classifiers fitted on cached matrices, scored and saved."""

@@ -1,0 +1,195 @@
+"""`classify` and `refit`. They read caches only, and never import TensorFlow."""
+
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+
+from classifiers.balancing import is_uneven
+from classifiers.fitting import fit_all
+from classifiers.metrics import bootstrap, interval, metrics, with_intervals
+from classifiers.names import ENSEMBLES, MEMBERS, Balance, Ensemble
+from features.storage import digest
+from pipeline.comparison import runs, saved, shortcuts
+from pipeline.comparison.matrices import Matrix, read_matrices
+from pipeline.comparison.scoring import KEY, score, with_recommendation
+from pipeline.errors import InputError
+from pipeline.outputs import copy_file, locked, write_csv
+from pipeline.progress import track
+from pipeline.workspace import DatasetFolder, StrPath, Workspace
+
+NETWORK = "softmax"  # a trained network's own verdict, as a row beside the classifiers
+
+
+def classify(
+    dataset: StrPath | None = None,
+    features: Sequence[str] | str = (),
+    *,
+    ensemble: Ensemble | None = None,
+    balance: Balance | None = None,
+    tune: bool = False,
+    seed: int | None = None,
+    artifacts: StrPath | Workspace = "artifacts",
+) -> pd.DataFrame:
+    """Fit, score and save the classifiers on each cached matrix, and return `results.csv`.
+
+    Without `balance`, the saved models use SMOTE+Tomek, and uneven classes get rows without it too.
+    """
+    for value, choices in (ensemble, Ensemble), (balance, Balance):
+        if value not in (None, *get_args(choices)):
+            raise InputError(f"{value!r} is not one of {', '.join(get_args(choices))}.")
+    folder = Workspace.at(artifacts).find(dataset)
+    with locked(folder.path):
+        table = folder.usable()
+        matrices = read_matrices(
+            folder, [features] if isinstance(features, str) else features, table
+        )
+        balances: list[Balance] = [balance or "smote-tomek"]
+        if not balance and is_uneven(table["label"].to_numpy()):
+            balances.append("none")
+        settings: dict[str, Any] = {
+            "features": {
+                matrix.name: [p["extractor"] for p in matrix.parts] for matrix in matrices
+            },
+            "balances": balances,
+            "classifiers": [*MEMBERS, *([ensemble] if ensemble else ENSEMBLES)],
+            "tune": tune,
+            "seed": folder.about().get("seed", 0) if seed is None else seed,
+            "libraries": saved.library_versions(),
+        }
+        key = digest(settings, table[["path", "sha256", "label", "group", "split"]].to_csv())[:8]
+        run = runs.start_run(folder, key, {n for m in matrices for n in m.name.split("+")})
+        results = _compare(run, table, matrices, settings)
+        runs.publish(folder, run, settings)
+    results.attrs = {"folder": folder.path, "about": run.about()}
+    return results
+
+
+def refit(model: StrPath) -> Path:
+    """Fit a saved model again, under the installed libraries, from its run's cache and settings."""
+    path = Path(model)
+    about = saved.read_about(path)
+    places = (home / "runs" / about["run"] for home in saved.homes(path, about))
+    run = next((DatasetFolder(place) for place in places if place.is_dir()), None)
+    if run is None:
+        raise InputError(f"runs/{about['run']}, with the model's features, is not where it was.")
+    table = run.usable()
+    matrix = Matrix.read(run, about["features"], table)
+    estimator = _fit(matrix, table, about["balance"], about)[about["classifier"]]
+    for old in (path, path.with_suffix(".json")):
+        if not (backup := old.with_stem(f"{old.stem}-before-refit")).exists():
+            copy_file(old, backup)
+    saved.save_model(path, estimator, about | {"libraries": saved.library_versions()})
+    return path
+
+
+def _compare(
+    run: DatasetFolder, table: pd.DataFrame, matrices: list[Matrix], settings: dict[str, Any]
+) -> pd.DataFrame:
+    is_test, is_validation = ((table["split"] == p).to_numpy() for p in ("test", "validation"))
+    test, seed = table[is_test], settings["seed"]
+    scores, facts = [], []
+    for matrix in track(matrices, "classifying"):
+        shared = {
+            "n_missing": int((~matrix.measured[is_test]).sum()),
+            "n_seen": matrix.already_seen(test),
+            "from_scratch": matrix.any("from_scratch"),
+            "extract_ms": sum(part["extract_ms"] for part in matrix.parts),
+        }
+        for key, validated, tested, seconds in _predictions(run, table, matrix, settings):
+            named = dict(zip(KEY, key, strict=True))
+            on_validation = metrics(table["label"].to_numpy()[is_validation], validated)
+            facts.append(
+                {f"validation_{m}": on_validation[m][0] for m in ("accuracy", "auc", "brier")}
+                | shared
+                | {"predict_ms": 1000 * seconds / len(test)}
+            )
+            scores.append(
+                test[["path", "group", "label"]].assign(
+                    **named, probability=tested.round(6), measured=matrix.measured[is_test]
+                )
+            )
+    predictions = pd.concat(scores, ignore_index=True)
+    results, pairs = score(predictions, seed)
+    results = results.join(pd.DataFrame(facts)).join(_against_shortcut(table, scores, seed))
+    is_saved = (results["balance"] == settings["balances"][0]) & (results["classifier"] != NETWORK)
+    results = with_recommendation(results, pairs, is_saved)
+    for name, content in zip(runs.TABLES, (results, predictions, pairs), strict=True):
+        write_csv(run.path / name, content)
+    return results
+
+
+def _predictions(
+    run: DatasetFolder, table: pd.DataFrame, matrix: Matrix, settings: dict[str, Any]
+) -> Iterator[tuple[tuple[str, str, str], np.ndarray, np.ndarray, float]]:
+    """For each model: its name, its validation and test probabilities, and the test's seconds."""
+    validation, test = matrix.rows(table, "validation"), matrix.rows(table, "test")
+    for balance in settings["balances"]:
+        models = _fit(matrix, table, balance, settings)
+        for name in settings["classifiers"]:
+            validated = models[name].predict_proba(validation.X)[:, 1]
+            started = time.perf_counter()
+            tested = models[name].predict_proba(test.X)[:, 1]
+            seconds = time.perf_counter() - started
+            if balance == settings["balances"][0]:
+                about = _about(run, matrix, balance, name, settings)
+                about["validation"] = {
+                    "label": validation.y.tolist(),
+                    "probability": validated.tolist(),
+                }
+                share = matrix.rows(table, "train").y.mean()
+                about["prevalence"] = 0.5 if balance == "smote-tomek" else float(share)
+                about["trained_on"] = table.loc[table["split"] != "test", "sketch"].tolist()
+                saved.save_model(
+                    run.path / "models" / f"{matrix.name}-{name}.joblib", models[name], about
+                )
+            yield (matrix.name, balance, name), validated, tested.astype(float), seconds
+    if not np.isnan(matrix.softmax).any():
+        validated, tested = (matrix.softmax[table["split"] == p] for p in ("validation", "test"))
+        yield (matrix.name, "none", NETWORK), validated, tested, 0.0
+
+
+def _fit(
+    matrix: Matrix, table: pd.DataFrame, balance: Balance, settings: dict[str, Any]
+) -> dict[str, Any]:
+    train, validation = matrix.rows(table, "train"), matrix.rows(table, "validation")
+    if np.isnan(train.X).all():
+        raise InputError(f"{matrix.name} could measure none of the training images.")
+    return fit_all(train, validation, balance=balance, seed=settings["seed"], tune=settings["tune"])
+
+
+def _about(
+    run: DatasetFolder, matrix: Matrix, balance: str, classifier: str, settings: dict[str, Any]
+) -> dict[str, Any]:
+    return {
+        "features": matrix.name,
+        "balance": balance,
+        "classifier": classifier,
+        **{name: settings[name] for name in ("seed", "tune", "libraries")},
+        "extractors": settings["features"][matrix.name],
+        "uses_shipped_weights": matrix.any("uses_shipped_weights"),
+        "dataset_folder": run.path.parents[1].resolve(),
+        "run": run.path.name,
+    }
+
+
+def _against_shortcut(table: pd.DataFrame, scores: list[pd.DataFrame], seed: int) -> pd.DataFrame:
+    """The figure to beat, on the same test images, and whether each model's AUC does."""
+    is_test = (table["split"] == "test").to_numpy()
+    labels, groups = table["label"].to_numpy(), table["group"].to_numpy()[is_test]
+    guessed, y = (
+        shortcuts.guess(shortcuts.cues(table)["picture"], labels, ~is_test, seed),
+        labels[is_test],
+    )
+    draws = bootstrap(y, guessed, groups, seed)
+    figures = with_intervals(metrics(y, guessed), draws)
+    gains = (
+        bootstrap(y, s["probability"].to_numpy(), groups, seed)["auc"] - draws["auc"]
+        for s in scores
+    )
+    return pd.DataFrame({"beats_shortcut": [interval(gain)[0] > 0 for gain in gains]}).assign(
+        **{f"shortcut_{m}": figures[m] for m in ("accuracy", "auc", "auc_low", "auc_high")}
+    )

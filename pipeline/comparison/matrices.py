@@ -1,0 +1,69 @@
+"""A cached matrix, or several joined side by side, as the classifiers take it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from classifiers.fitting import Rows
+from features.registry import extractor
+from pipeline.caches import StaleCacheError, read_cache
+from pipeline.errors import InputError
+from pipeline.progress import say
+from pipeline.provenance import seen, shipped_sketches
+from pipeline.workspace import DatasetFolder
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """`parts` describes each extractor whose columns are in `X`."""
+
+    name: str
+    X: np.ndarray
+    softmax: np.ndarray
+    parts: list[dict[str, Any]]
+
+    @classmethod
+    def read(cls, folder: DatasetFolder, name: str, table: pd.DataFrame) -> "Matrix":
+        """`name` may join extractors with a plus sign."""
+        names = name.lower().split("+")
+        for single in names:
+            extractor(single)
+        caches = [read_cache(folder, single, table) for single in names]
+        softmax = caches[0].softmax if len(caches) == 1 else np.full(len(table), np.nan)
+        X = np.hstack([cache.X for cache in caches]) if len(caches) > 1 else caches[0].X
+        return cls("+".join(names), X, softmax, [cache.about for cache in caches])
+
+    @property
+    def measured(self) -> np.ndarray:
+        return ~np.isnan(self.X).any(axis=1)
+
+    def any(self, fact: str) -> bool:
+        return any(part[fact] for part in self.parts)
+
+    def rows(self, table: pd.DataFrame, part: str) -> Rows:
+        chosen = (table["split"] == part).to_numpy()
+        return Rows(self.X[chosen], table["label"].to_numpy()[chosen])
+
+    def already_seen(self, table: pd.DataFrame) -> int:
+        """How many of these images trained the shipped networks that made this matrix."""
+        if not self.any("uses_shipped_weights"):
+            return 0
+        return int(seen(table["sketch"].tolist(), shipped_sketches()).sum())
+
+
+def read_matrices(folder: DatasetFolder, names: Sequence[str], table: pd.DataFrame) -> list[Matrix]:
+    """The named matrices, or without names every cache that is still fresh."""
+    if names:
+        return [Matrix.read(folder, name, table) for name in dict.fromkeys(names)]
+    matrices = []
+    for path in sorted((folder.path / "features").glob("[!.]*.npz")):
+        try:
+            matrices.append(Matrix.read(folder, path.stem, table))
+        except StaleCacheError as error:
+            say(f"Left out: {error}")
+    if not matrices:
+        raise InputError(f"{folder.path} has no fresh features. Run `extract` first.")
+    return matrices

@@ -1,0 +1,67 @@
+"""The words that people use for the two classes and the three parts of a split."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pipeline.errors import InputError
+
+GLAUCOMA = {"glaucoma", "glaucomatous", "glaucomapositive", "referableglaucoma", "positive", "pos"}
+GLAUCOMA |= {"1", "yes", "y", "true", "g", "rg", "gon+", "gon"}
+NORMAL = {"normal", "healthy", "control", "nonglaucoma", "noglaucoma", "notglaucoma", "negative"}
+NORMAL |= {"nonglaucomatous", "glaucomanegative", "noreferableglaucoma", "nonreferableglaucoma"}
+NORMAL |= {"0", "no", "n", "false", "neg", "nrg", "gon-"}
+IGNORE = -1
+MEANINGS = {"glaucoma": 1, "normal": 0, "ignore": IGNORE}
+PARTS = {
+    **dict.fromkeys(("train", "training", "trainset", "trainingset"), "train"),
+    **dict.fromkeys(("validation", "val", "valid", "validationset"), "validation"),
+    **dict.fromkeys(("test", "testing", "testset"), "test"),
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One file of a data set. Without a label, `reason` says why it is left out."""
+
+    path: Path
+    label: int | None
+    patient: str = ""
+    part: str = ""
+    reason: str = ""
+
+
+def plain(text: str) -> str:
+    """Without case, spaces or punctuation, but with a closing sign: GON+ is not GON-."""
+    text = re.sub("[\u2212\u2013]", "-", text.strip().casefold())
+    text = re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
+    if re.fullmatch(r"-?\d+([.,]\d+)?", text):
+        return text
+    return re.sub(r"[^\w+?-]|_|-(?=.)", "", text)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The usual spellings, and the user's own rulings on others."""
+
+    rulings: Mapping[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, rules: tuple[str, ...]) -> "Vocabulary":
+        rulings = {}
+        for rule in rules:
+            word, _, meaning = rule.rpartition("=")
+            if "=" not in rule or meaning.lower() not in MEANINGS:
+                raise InputError(f"--treat takes WORD={'|'.join(MEANINGS)}, not {rule!r}.")
+            rulings[plain(word)] = MEANINGS[meaning.lower()]
+        return cls(rulings)
+
+    def meaning(self, text: str) -> int | None:
+        """1, 0, `IGNORE`, or None for a word that must not be guessed."""
+        word = plain(text)
+        return self.rulings.get(word, 1 if word in GLAUCOMA else 0 if word in NORMAL else None)
+
+
+def how_to_settle(word: str) -> str:
+    return f'Say what each means with --treat "{word}=glaucoma", "=normal" or "=ignore".'

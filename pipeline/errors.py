@@ -1,0 +1,18 @@
+"""Faults that users can mend. The command line prints their message and no traceback."""
+
+from collections.abc import Iterable
+
+
+class InputError(Exception):
+    """The files or options given do not allow the job."""
+
+
+class UnreadableImageError(InputError):
+    """One file holds no usable photograph. It costs its own row and nothing else."""
+
+
+def listed(items: Iterable[object], most: int = 5) -> str:
+    """The first few items, quoted, for a message."""
+    names = [repr(str(item)) for item in items]
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

@@ -1,0 +1,121 @@
+"""Grad-CAM for a data set's trained networks, side by side on the same test eyes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cdr.drawing import titled
+from cdr.errors import MeasurementError
+from cdr.window import resize
+from features.deep import Deep
+from features.disc import shipped
+from features.errors import ExtractorError
+from features.heat import share_within, with_heat
+from features.preparation import equalised, framer
+from features.registry import extractor
+from pipeline.comparison.matrices import read_matrices
+from pipeline.errors import InputError
+from pipeline.images.reading import read_photo
+from pipeline.indexing import CLASSES
+from pipeline.outputs import locked, write_csv, write_image
+from pipeline.progress import say, track
+from pipeline.vectors import Vectoriser
+from pipeline.workspace import DatasetFolder, StrPath, Workspace
+
+PANEL = 220
+MEASURED = 64
+CAVEAT = (
+    "A map shows where the network's own score for glaucoma comes from. It does not explain the "
+    "classifiers or ensembles that are fitted on the network's features."
+)
+
+
+def explain(
+    dataset: StrPath | None = None,
+    features: Sequence[str] = (),
+    *,
+    count: int = 6,
+    artifacts: StrPath | Workspace = "artifacts",
+) -> pd.DataFrame:
+    """Write `explain/gradcam.jpg`, and return the share of each map's heat that is on the disc.
+
+    Frozen `inception` has no score of its own, so it gets a linear one, fitted on training rows.
+    """
+    folder = Workspace.at(artifacts).find(dataset)
+    with locked(folder.path):
+        shares = explain_folder(folder, folder, features, count)
+    if shares.empty:
+        raise InputError(f"{folder.path} has no convolutional network. Extract one first.")
+    shares.attrs = {"folder": folder.path / "explain"}
+    return shares
+
+
+def explain_folder(
+    folder: DatasetFolder, home: DatasetFolder, features: Sequence[str], count: int = 6
+) -> pd.DataFrame:
+    """`folder` holds the caches and gets the pictures; `home` holds the trained networks."""
+    table = folder.usable()
+    test = table[table["split"] == "test"].sort_values("sha256")
+    # The classes in turn, so that the first few rows show both.
+    test = test.iloc[np.argsort(test.groupby("label").cumcount().to_numpy(), kind="stable")]
+    test = test.head(max(count, MEASURED))
+    files = folder.files(test)
+    columns, rows = [], []
+    for matrix in read_matrices(folder, features, table):
+        record = matrix.parts[0]["extractor"]
+        deep = extractor(record["recipe"]["name"])
+        if not isinstance(deep, Deep) or len(matrix.parts) > 1:
+            continue
+        from features.gradcam import give_linear_score, grad_cam
+
+        vectoriser = Vectoriser.from_record(record, [home.path])
+        model = deep.build(vectoriser.recipe, vectoriser.trained)
+        if not vectoriser.trained:
+            train = matrix.rows(table, "train")
+            give_linear_score(model, train.X, train.y)
+        try:
+            heat_of = grad_cam(model)
+        except ExtractorError as error:
+            say(f"No maps for {matrix.name}: {error}")
+            continue
+        frame, panels = framer(vectoriser.recipe), []
+        for path, name in zip(track(files, f"explaining {matrix.name}"), test["path"], strict=True):
+            image = read_photo(path, enough=shipped.ENOUGH).pixels
+            square = frame(image, deep.size)
+            heat = heat_of(equalised(square) if vectoriser.recipe.equalise else square)
+            rows.append({"features": matrix.name, "path": name, **_on_disc(heat, square)})
+            if len(panels) < count:
+                panels.append(titled(with_heat(resize(square, PANEL, PANEL), heat), matrix.name))
+        columns.append(panels)
+    shares = pd.DataFrame(rows)
+    if columns:
+        shown = zip(files[:count], test["label"], strict=False)
+        photographs = [titled(_photograph(path), CLASSES[label]) for path, label in shown]
+        sheet = np.vstack([np.hstack(column) for column in (photographs, *columns)])
+        write_image(folder.path / "explain" / "gradcam.jpg", sheet)
+        write_csv(folder.path / "explain" / "heat_on_disc.csv", shares)
+    return shares
+
+
+def heat_summary(shares: pd.DataFrame) -> list[str]:
+    means = shares.dropna().groupby("features")[["heat_on_disc", "disc_area"]].mean()
+    return [
+        f"{name}: {heat:.0%} of the heat lies on the disc, which covers {area:.0%} of the picture."
+        for name, heat, area in means.itertuples()
+    ]
+
+
+def _photograph(path: Path) -> np.ndarray:
+    return resize(read_photo(path, enough=PANEL).pixels, PANEL, PANEL)
+
+
+def _on_disc(heat: np.ndarray, square: np.ndarray) -> dict[str, float]:
+    """Against the model-labelled outline; missing where no disc is found."""
+    try:
+        found = shipped.disc_finder()(square)[1]
+    except MeasurementError:
+        return {"heat_on_disc": np.nan, "disc_area": np.nan}
+    disc = found.window.paste(found.mask(), square.shape) > 0
+    return {"heat_on_disc": share_within(heat, disc), "disc_area": float(disc.mean())}

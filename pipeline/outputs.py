@@ -1,0 +1,108 @@
+"""Writing results: whole or not at all, one run at a time, with users' text kept as text."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock, Timeout
+from PIL import Image
+
+from features.storage import atomic
+from pipeline.errors import InputError
+from pipeline.progress import say
+
+# A folder that holds this file is ours, and is never searched for photographs.
+MARKER = ".glaucoma-output"
+FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
+
+
+def own_folder(folder: Path) -> Path:
+    """Create `folder` as ours, refusing one that already holds somebody else's files."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if any(folder.iterdir()) and not (folder / MARKER).exists():
+        raise InputError(f"{folder} holds files that this program did not write. Name another.")
+    (folder / MARKER).touch()
+    return folder
+
+
+@contextmanager
+def locked(folder: Path, *, tidy: bool = True) -> Iterator[None]:
+    """Wait until no other run writes to `folder`, and clear away what a killed one left."""
+    lock = FileLock(folder / ".lock", is_singleton=True)
+    outermost = not lock.is_locked
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        say(f"Waiting for another run on {folder} to end.")
+        lock.acquire()
+    try:
+        if outermost and tidy:
+            for leftover in folder.rglob(".partial-*"):
+                leftover.unlink(missing_ok=True)
+        yield
+    finally:
+        lock.release()
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, "utf-8", "backslashreplace", newline="")
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """CSV in which a leading apostrophe keeps spreadsheets from running a name as a formula."""
+
+    def inert(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_START) else cell
+
+    texts = table.select_dtypes(exclude=["number", "bool"])
+    safe = table.assign(**{str(column): texts[column].map(inert) for column in texts})
+    return safe.to_csv(index=False, float_format="%.6g", lineterminator="\r\n")
+
+
+def without_apostrophe(cell: str) -> str:
+    """Undo what `csv_text` did to a name."""
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_START) else cell
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    write_text(path, csv_text(table))
+
+
+def write_json(path: Path, content: object) -> None:
+    write_text(path, json.dumps(content, indent=1, default=str) + "\n")
+
+
+def read_json(path: Path, version: int) -> dict[str, Any]:
+    """Read one of our own files, which all state the version of their format."""
+    try:
+        content = json.loads(path.read_text("utf-8"))
+    except FileNotFoundError as error:
+        raise InputError(f"There is no file {path}.") from error
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}.") from error
+    check_format(path, content.get("format") if isinstance(content, dict) else None, version)
+    return content
+
+
+def check_format(path: Path, found: object, known: int) -> None:
+    if found != known:
+        raise InputError(
+            f"{path} has format {found!r}, and this release reads format {known}. "
+            "Upgrade glaucoma-pipeline if a newer release wrote it."
+        )
+
+
+def write_image(path: Path, pixels: np.ndarray) -> None:
+    with atomic(path) as scratch:
+        Image.fromarray(pixels).save(scratch, quality=90, compress_level=1)
+
+
+def copy_file(source: Path, target: Path) -> None:
+    with atomic(target) as scratch:
+        shutil.copyfile(source, scratch)

@@ -1,0 +1,109 @@
+"""The report's plots."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from sklearn.calibration import calibration_curve
+from sklearn.metrics import confusion_matrix, precision_recall_curve, roc_curve
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+MARKERS = dict(
+    zip(["mlp", "svm", "knn", "lr", "rf", "ada", "xgb", "lgbm", "sle", "dle", "softmax"], "ov^<>spPD*X", strict=True)
+)
+Models = dict[str, pd.DataFrame]  # a model's name, and its predictions
+
+
+def roc(models: Models) -> Figure:
+    figure, axes = _plot("1 - specificity", "Sensitivity", diagonal=True)
+    for name, y, score in _each(models):
+        axes.plot(*roc_curve(y, score)[:2], label=name)
+    return _with_legend(figure)
+
+
+def precision_recall(models: Models) -> Figure:
+    figure, axes = _plot("Recall", "Precision")
+    for name, y, score in _each(models):
+        precision, recall, _ = precision_recall_curve(y, score)
+        axes.plot(recall, precision, label=name, drawstyle="steps-post")
+    axes.set_ylim(0, 1.03)
+    return _with_legend(figure)
+
+
+def calibration(models: Models) -> Figure:
+    figure, axes = _plot("Predicted probability", "Share with glaucoma", diagonal=True)
+    for name, y, score in _each(models):
+        bins = int(np.clip(len(y) // 15, 3, 10))
+        observed, predicted = calibration_curve(y, score, n_bins=bins, strategy="quantile")
+        axes.plot(predicted, observed, marker="o", markersize=4, label=name)
+    return _with_legend(figure)
+
+
+def confusion(models: Models) -> Figure:
+    across = min(2, len(models))
+    down = -(-len(models) // across)
+    figure = Figure((4.6, 2.1 * down + 0.2), layout="constrained")
+    for position, (name, y, score) in enumerate(_each(models), start=1):
+        axes = figure.add_subplot(down, across, position)
+        counts = confusion_matrix(y, score > 0.5, labels=[0, 1])
+        shares = counts / counts.sum(axis=1, keepdims=True)
+        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+        for (row, column), count in np.ndenumerate(counts):
+            ink = "white" if shares[row, column] > 0.6 else "black"
+            axes.text(column, row, str(count), ha="center", va="center", color=ink)
+        axes.set_xticks([0, 1], ["normal", "glaucoma"], fontsize=8)
+        axes.set_yticks([0, 1], ["normal", "glaucoma"], fontsize=8, rotation=90, va="center")
+        axes.set_title(name, fontsize=9)
+        axes.set_xlabel("Predicted", fontsize=8)
+        axes.set_ylabel("True", fontsize=8)
+    return figure
+
+
+def f1_against_time(results: pd.DataFrame) -> Figure:
+    figure, axes = _plot("Extraction and prediction, ms an image", "Macro F1")
+    keys = []
+    for index, (features, rows) in enumerate(results.groupby("features", sort=False)):
+        colour = COLOURS[index % len(COLOURS)]
+        keys.append(Line2D([], [], color=colour, label=str(features)))
+        for _, row in rows.iterrows():
+            time = row["extract_ms"] + row["predict_ms"]
+            axes.plot(time, row["macro_f1"], MARKERS[row["classifier"]], color=colour, alpha=0.7)
+    for name in results["classifier"].unique():
+        keys.append(Line2D([], [], marker=MARKERS[name], color="grey", linestyle="", label=name))
+    figure.legend(handles=keys, loc="outside lower center", ncols=4, fontsize=7, frameon=False)
+    return figure
+
+
+def training(histories: dict[str, list[dict[str, float]]]) -> Figure:
+    figure, axes = _plot("Epoch", "Loss")
+    for name, epochs in histories.items():
+        curves = pd.DataFrame(epochs, index=range(1, len(epochs) + 1))
+        (line,) = axes.plot(curves["validation_loss"], marker=".", label=f"{name}, validation")
+        axes.plot(curves["loss"], ":", color=line.get_color(), label=f"{name}, training")
+    axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    return _with_legend(figure)
+
+
+def _each(models: Models) -> Iterator[tuple[str, Any, Any]]:
+    for name, rows in models.items():
+        yield name, rows["label"].to_numpy(), rows["probability"].to_numpy()
+
+
+def _plot(across: str, up: str, diagonal: bool = False) -> tuple[Figure, Axes]:
+    figure = Figure((4.6, 4.4), layout="constrained")
+    axes = figure.add_subplot(xlabel=across, ylabel=up)
+    axes.set_prop_cycle(color=COLOURS)
+    axes.spines[["top", "right"]].set_visible(False)
+    if diagonal:
+        axes.plot([0, 1], [0, 1], color="#BBBBBB", linewidth=1, linestyle="--")
+    return figure, axes
+
+
+def _with_legend(figure: Figure) -> Figure:
+    figure.legend(loc="outside lower center", ncols=2, fontsize=7, frameon=False)
+    return figure

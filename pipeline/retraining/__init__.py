@@ -1,0 +1,1 @@
+"""Training and validating the screening model from the public sets."""

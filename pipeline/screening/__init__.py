@@ -1,0 +1,1 @@
+"""Screening photographs that have no labels."""

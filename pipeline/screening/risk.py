@@ -1,0 +1,60 @@
+"""The built-in risk score: a vote of three logistic regressions, kept as plain arrays."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from cdr.geometry import Measurements
+from features.disc.finder import Outline
+from features.storage import atomic
+
+FILE_NAME = "risk.safetensors"
+Evidence = Mapping[str, np.ndarray]
+
+
+def evidence(found: Outline, measured: Measurements, appearance: np.ndarray) -> Evidence:
+    """What each voter sees. None sees the size, border or position that give a source away."""
+    shape = [measured.vcdr, measured.area_ratio, measured.rim_narrowest]
+    return {
+        "geometry": np.array([*shape, measured.rim_superior + measured.rim_inferior]),
+        "network": found.evidence.mean(keepdims=True)[0],
+        "appearance": appearance.ravel(),
+    }
+
+
+def gist(appearance: np.ndarray) -> np.ndarray:
+    """The last layer's class token: what kind of picture this is."""
+    return appearance[-1, 0]
+
+
+@dataclass(frozen=True)
+class Risk:
+    tensors: dict[str, np.ndarray]
+
+    @classmethod
+    def read(cls, folder: Path) -> "Risk":
+        return cls(load_file(folder / FILE_NAME))
+
+    def save(self, folder: Path) -> None:
+        tensors = {name: np.ascontiguousarray(t, np.float32) for name, t in self.tensors.items()}
+        with atomic(folder / FILE_NAME) as scratch:
+            save_file(tensors, scratch, {"format": "1"})
+            scratch.chmod(0o644)
+
+    def votes(self, seen: Evidence) -> dict[str, float]:
+        """Each voter's share of the score, which is their sum."""
+        return {
+            voter: float(
+                np.sum(values * self.tensors[f"{voter}.weights"]) + self.tensors[f"{voter}.bias"][0]
+            )
+            for voter, values in seen.items()
+        }
+
+    def strangeness(self, appearance: np.ndarray) -> float:
+        """How far the picture lies from the span of the training discs; 1 is typical of them."""
+        offset, axes = gist(appearance) - self.tensors["discs.mean"], self.tensors["discs.axes"]
+        outside = offset - (axes @ offset) @ axes
+        return float(np.linalg.norm(outside) / self.tensors["discs.typical"][0])

@@ -1,0 +1,78 @@
+"""Running one job on many files: on this machine's cores, or on a Dask cluster."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+from features.runtime import cores
+from pipeline.errors import InputError
+
+T = TypeVar("T")
+R = TypeVar("R")
+BATCH = 16
+
+
+def run_jobs(
+    job: Callable[[T], R], items: Sequence[T], scheduler: str | None, prepare: Callable[[], object]
+) -> Iterator[R]:
+    """Results in order. Locally `prepare` runs first, so that no progress bar counts its time."""
+    if not items:
+        return iter(())
+    if scheduler:
+        return on_cluster(job, items, scheduler)
+    prepare()
+    return in_threads(job, items)
+
+
+def in_threads(job: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Results in order, with few items in flight, so that memory does not grow with the job.
+
+    Decoders, OpenCV and OpenVINO all release the interpreter's lock. One thread a core, each
+    taking a photograph from file to result, overlaps them and oversubscribes nothing.
+    """
+    waiting: deque[Future[R]] = deque()
+    pool = ThreadPoolExecutor(cores())
+    try:
+        for item in items:
+            waiting.append(pool.submit(job, item))
+            if len(waiting) > 4 * cores():
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def on_cluster(job: Callable[[T], R], items: Sequence[T], scheduler: str) -> Iterator[R]:
+    """The same on Dask workers. Dask runs a lost worker's batches again on the others."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError(
+            'A scheduler needs Dask. In the project\'s folder, run: pip install ".[cluster]"'
+        ) from error
+    try:
+        client = Client(scheduler, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from error
+    with client:
+        client.wait_for_workers(1)
+        sent = (
+            client.submit(_run_batch, job, items[start : start + BATCH], pure=False)
+            for start in range(0, len(items), BATCH)
+        )
+        waiting = deque(islice(sent, 4 * sum(client.nthreads().values())))
+        while waiting:
+            yield from waiting.popleft().result()
+            waiting.extend(islice(sent, 1))
+
+
+def _run_batch(job: Callable[[T], R], batch: Sequence[T]) -> list[R]:
+    for item in batch:
+        # Otherwise a worker without the shared storage would call sound photographs unreadable.
+        if isinstance(item, Path) and not item.exists():
+            raise InputError(f"A worker cannot see {item}. All must share the photographs' paths.")
+    return [job(item) for item in batch]
