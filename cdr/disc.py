@@ -44,9 +44,10 @@ def _candidates(channel: np.ndarray) -> Iterator[Ellipse]:
     for level in {*otsu_levels(channel, 3), *otsu_levels(channel, 4)}:
         for outline in outlines(tidy(channel > level, close=7, open_=15)):
             area, length = cv2.contourArea(outline), cv2.arcLength(outline, True)
-            if len(outline) < 20 or 4 * np.pi * area < MIN_CIRCULARITY * length**2:
+            hull = cv2.convexHull(outline)[:, 0]
+            if len(hull) < 8 or 4 * np.pi * area < MIN_CIRCULARITY * length**2:
                 continue
-            ellipse = Ellipse.through(cv2.convexHull(outline)[:, 0])
+            ellipse = Ellipse.through(hull)
             fits = RADII[0] * size < ellipse.minor and ellipse.major < RADII[1] * size
             central = np.hypot(ellipse.x - size / 2, ellipse.y - size / 2) < 0.3 * size
             if fits and central and ellipse.eccentricity < MAX_ECCENTRICITY:

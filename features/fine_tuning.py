@@ -45,7 +45,8 @@ def fine_tune(
 def _train(
     deep: Deep, recipe: Recipe, train: Labelled, validation: Labelled, checkpoint: Path
 ) -> tuple[keras.Model, History]:
-    assert recipe.epochs and recipe.batch_size and recipe.learning_rate
+    if not (recipe.epochs and recipe.batch_size and recipe.learning_rate):
+        raise ValueError("Training needs a recipe that `Deep.complete` has filled in.")
     keras.utils.set_random_seed(recipe.seed)
     with fast_arithmetic(recipe.precision == "auto"):
         model = deep.build(recipe)

@@ -11,6 +11,10 @@ class UnreadableImageError(InputError):
     """One file holds no usable photograph. It costs its own row and nothing else."""
 
 
+class MissingDataError(InputError):
+    """A public data set is not at hand, and could not be downloaded."""
+
+
 def listed(items: Iterable[object], most: int = 5) -> str:
     """The first few items, quoted, for a message."""
     names = [repr(str(item)) for item in items]

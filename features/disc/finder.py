@@ -87,14 +87,21 @@ def locate(image: np.ndarray, locator: Network) -> Place:
     return Place(field.locate(box, LOCATOR_SIZE), peak, float(_sigmoid(side)) if wide else None)
 
 
-def outline(image: np.ndarray, disc: Window, segmenter: Network) -> Outline:
-    """Outline the disc near `disc`, cropping again until it sits as the segmenter likes it.
+def outline(
+    image: np.ndarray, start: Window, segmenter: Network, leeway: float = np.inf
+) -> Outline:
+    """Outline the disc near `start`, cropping again until it sits as the segmenter likes it.
 
-    The window follows the disc's width and height, which undoes a squashed photograph.
+    The window follows the disc's width and height, which undoes a squashed photograph. It
+    stays within a factor of `leeway` of the start's, or atrophy beside the disc would draw it on.
     """
+    disc, size = start, np.array([start.width, start.height])
     for attempt in range(MAX_PASSES):
         found = outline_within(image, disc.grown(MARGIN), segmenter)
         before, disc = disc, found.disc
+        disc = Window(
+            disc.x, disc.y, *np.clip([disc.width, disc.height], size / leeway, size * leeway)
+        )
         shift = [(disc.x - before.x) / disc.width, (disc.y - before.y) / disc.height]
         growth = [disc.width / before.width - 1, disc.height / before.height - 1]
         if attempt and np.abs([*shift, *growth]).max() < SETTLED:

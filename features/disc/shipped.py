@@ -17,6 +17,7 @@ FOLDER = Path(__file__).parent.parent / "trained"
 LOCATOR, SEGMENTER = "locator.safetensors", "segmenter.safetensors"
 # A disc is at least a ninth of the field, so at this side its crop fills the largest network.
 ENOUGH = 1200
+LOCATOR_LEEWAY = 1.15
 LEAST_PLACE_CONFIDENCE, LEAST_OUTLINE_CONFIDENCE = 0.3, 0.88
 
 
@@ -47,7 +48,7 @@ def disc_finder(
         place = locate(image, coarse)
         if place.confidence < LEAST_PLACE_CONFIDENCE:
             raise MeasurementError(NO_DISC)
-        found = outline(image, place.disc, segmenter)
+        found = outline(image, place.disc, segmenter, LOCATOR_LEEWAY)
         if found.confidence < LEAST_OUTLINE_CONFIDENCE:
             raise MeasurementError("the edge of the disc cannot be made out")
         return place, found

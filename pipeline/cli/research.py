@@ -97,9 +97,14 @@ def cross_validate(data_root: Path, balance: Any, **given: Any) -> None:
 @click.option("--table", "tables", multiple=True, help="Only this table; repeat for several.")
 def reproduce(**given: Any) -> None:
     """Rebuild the two papers' tables. A rerun resumes."""
+    from pipeline.comparison.scoring import with_ranges
+
+    headline = ("accuracy", "auc", "sensitivity", "disc_dice", "cup_dice", "vcdr_error")
     for name, table in pipeline.reproduce(**given).items():
+        figures = [column.removesuffix("_low") for column in table if column.endswith("_low")]
+        names = [c for c in table if c.removesuffix("_low").removesuffix("_high") not in figures]
         click.echo(f"\n{name}")
-        echo_table(table)
+        echo_table(with_ranges(table, names, [one for one in figures if one in headline]))
     click.echo(f"\nTables: {given['artifacts'] / 'reproduce'}")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from pipeline.data.public import PublicSet
-from pipeline.errors import InputError
+from pipeline.errors import MissingDataError
 from pipeline.progress import say
 
 
@@ -16,7 +16,7 @@ def obtain(public: PublicSet, data_root: Path) -> Path:
     target = data_root / public.folders[0]
     by_hand = f"Get it from {public.home} and unpack it into {target}, or give --data-root."
     if not (public.archive or public.kaggle):
-        raise InputError(f"{target.name} is not in {data_root}. {by_hand}")
+        raise MissingDataError(f"{target.name} is not in {data_root}. {by_hand}")
     # The set takes its name only when it is whole, so a broken download is never believed.
     staging = data_root / f".partial-{target.name}"
     try:
@@ -29,7 +29,7 @@ def obtain(public: PublicSet, data_root: Path) -> Path:
                 shutil.rmtree(staging, ignore_errors=True)
     except Exception as error:  # network, archive and disk errors all end the same way
         shutil.rmtree(staging, ignore_errors=True)
-        raise InputError(
+        raise MissingDataError(
             f"{target.name} is not in {data_root}, and downloading it failed ({error}). {by_hand}"
         ) from error
     return target

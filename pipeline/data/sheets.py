@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections import defaultdict
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 
 from pipeline.data.folders import part_of
 from pipeline.data.labels import IGNORE, PARTS, Entry, Vocabulary, how_to_settle, plain
@@ -89,39 +90,51 @@ def _problem(label: int | None, matches: list[Path], entries: dict[Path, Entry])
 
 
 class _Files:
-    """Finds a file from any tail of its path, with or without its ending, in any letter case."""
+    """Finds a file from part or more of its path, with or without its ending, in any case."""
 
     def __init__(self, root: Path, images: list[Path]) -> None:
         self._exact = {path.relative_to(root).as_posix(): path for path in images}
-        self._by_stem: dict[str, list[tuple[list[str], str, str, Path]]] = defaultdict(list)
-        for path in images:
-            folders, stem, ending = _pieces(path.absolute().as_posix())
-            self._by_stem[_id(stem)].append((folders, stem, ending, path))
+        self._by_stem: dict[str, list[tuple[_Name, Path]]] = defaultdict(list)
+        for name, path in self._exact.items():
+            parsed = _Name.parse(name)
+            # Filed twice, so that a thousand folders with one left.jpg each are not all searched.
+            for key in {parsed.key, _id(parsed.stem)}:
+                self._by_stem[key].append((parsed, path))
 
-    def matching(self, name: str) -> list[Path]:
-        name = name.replace("\\", "/")
-        if name in self._exact:
-            return [self._exact[name]]
-        folders, stem, ending = _pieces(name)
+    def matching(self, text: str) -> list[Path]:
+        if text in self._exact:
+            return [self._exact[text]]
+        name = _Name.parse(text)
+        candidates = self._by_stem.get(name.key) or self._by_stem.get(_id(name.stem), [])
         # A spreadsheet turns 007 into 7, which will do unless a file is called 7.
         ranked = [
-            ((_shared_tail(folders, its_folders), its_stem == stem), path)
-            for its_folders, its_stem, its_ending, path in self._by_stem.get(_id(stem), [])
-            if ending in ("", its_ending)
+            ((min(len(name.folders), len(its.folders)), its.stem == name.stem), path)
+            for its, path in candidates
+            if name.fits(its)
         ]
         best = max((rank for rank, _ in ranked), default=None)
         return [path for rank, path in ranked if rank == best]
 
 
-def _pieces(name: str) -> tuple[list[str], str, str]:
-    *folders, file = unicodedata.normalize("NFC", name).casefold().split("/")
-    ending = Path(file).suffix if Path(file).suffix in ENDINGS else ""
-    return folders, file.removesuffix(ending), ending
+class _Name(NamedTuple):
+    folders: list[str]
+    stem: str
+    ending: str
 
+    @classmethod
+    def parse(cls, text: str) -> "_Name":
+        path = PureWindowsPath(unicodedata.normalize("NFC", text).casefold())  # takes either slash
+        ending = path.suffix if path.suffix in ENDINGS else ""
+        return cls(list(path.parts[:-1]), path.name.removesuffix(ending), ending)
 
-def _shared_tail(first: list[str], second: list[str]) -> int:
-    pairs = list(zip(reversed(first), reversed(second), strict=False))
-    return next((index for index, (a, b) in enumerate(pairs) if a != b), len(pairs))
+    @property
+    def key(self) -> str:
+        return "/".join([*self.folders[-1:], _id(self.stem)])
+
+    def fits(self, file: "_Name") -> bool:
+        """Folders must agree as far as both go: a missing file must not borrow a namesake."""
+        pairs = zip(reversed(self.folders), reversed(file.folders), strict=False)
+        return self.ending in ("", file.ending) and all(mine == its for mine, its in pairs)
 
 
 def _id(text: str) -> str:

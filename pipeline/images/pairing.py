@@ -14,7 +14,9 @@ NAMED_EYE = re.compile(rf"(?:(.*?)[ _.-]+|(.*\d))?({'|'.join(EYES)})(?:[ _-]?eye
 NEVER_DICOM = READABLE - {".dcm", ".dicom"}
 
 
-def patient_and_eye(path: Path, *, across_folders: bool = False) -> tuple[str, str]:
+def patient_and_eye(
+    path: Path, *, shown_as: Path | None = None, across_folders: bool = False
+) -> tuple[str, str]:
     """For `12_left.jpg` and the like, the patient is the name's first part within its folder.
 
     A labelled set files one patient's eyes under different classes, hence `across_folders`.
@@ -26,5 +28,7 @@ def patient_and_eye(path: Path, *, across_folders: bool = False) -> tuple[str, s
     if not match:
         return tagged
     prefix = match[1] or match[2] or ""
-    patient = prefix if prefix and across_folders else (path.parent / prefix).as_posix()
+    patient = (
+        prefix if prefix and across_folders else ((shown_as or path).parent / prefix).as_posix()
+    )
     return tagged[0] or patient, tagged[1] or EYES[match[3].lower()]

@@ -11,11 +11,11 @@ from matplotlib.lines import Line2D
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix, precision_recall_curve, roc_curve
 
+from classifiers.names import ENSEMBLES, MEMBERS
+
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
-MARKERS = dict(
-    zip(["mlp", "svm", "knn", "lr", "rf", "ada", "xgb", "lgbm", "sle", "dle", "softmax"], "ov^<>spPD*X", strict=True)
-)
+MARKERS = dict(zip((*MEMBERS, *ENSEMBLES, "softmax"), "ov^<>spPD*X", strict=True))
 Models = dict[str, pd.DataFrame]  # a model's name, and its predictions
 
 

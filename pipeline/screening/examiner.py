@@ -83,7 +83,7 @@ class Examiner:
             facts, found = {"status": "ungradable", "reason": _reason(photo.pixels, error)}, None
         if self.folder:
             content = hashlib.sha256(np.ascontiguousarray(photo.pixels).data).hexdigest()
-            facts["id"] = digest(shipped.finder_identity(self.weights), content)
+            facts["id"] = f"{content[:16]}-{shipped.finder_identity(self.weights)[:6]}"
             self.folder.save_eye(facts["id"], photo.pixels, found)
         return Row(facts, mask)
 

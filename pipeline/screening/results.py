@@ -25,7 +25,11 @@ def results_table(
 ) -> pd.DataFrame:
     rows = []
     for one, facts in zip(inputs, findings, strict=True):
-        patient, eye = patient_and_eye(Path(one.path)) if isinstance(one.source, Path) else ("", "")
+        patient, eye = (
+            patient_and_eye(one.source, shown_as=Path(one.path))
+            if isinstance(one.source, Path)
+            else ("", "")
+        )
         failed = {"status": "error", "reason": facts["error"]} if "error" in facts else {}
         named = {"path": one.path, "patient": patient, "eye": eye or facts.get("eye", "")}
         rows.append(facts | failed | named)
@@ -60,15 +64,17 @@ def with_sides(table: pd.DataFrame) -> pd.DataFrame:
 def patients_table(results: pd.DataFrame) -> pd.DataFrame:
     """Refer if any image says so. Routine needs a judged image of each photographed eye."""
     known = results[results["patient"] != ""]
-    judged = (known["status"] == "ok").groupby([known["patient"], known["eye"]]).any()
-    # An image that could not be judged, of an unknown eye, may be of the eye that is missing.
-    failed_unplaced = (
-        ((known["status"] != "ok") & (known["eye"] == "")).groupby(known["patient"]).any()
-    )
-    eyes_judged = judged[judged.index.get_level_values("eye") != ""].groupby("patient").sum()
-    both = eyes_judged.reindex(failed_unplaced.index, fill_value=0) == 2
-    complete = both | (judged.groupby("patient").all() & ~failed_unplaced)
-    referred = (known["action"] == "refer").groupby(known["patient"]).any()
+    failed = known["action"] == "retake"
+
+    def any_image(where: pd.Series) -> pd.Series:
+        return where.groupby(known["patient"]).any()
+
+    complete = any_image(~failed)
+    for eye in ("left", "right"):
+        # A failed image of an unknown eye may be of either.
+        wanting = any_image(failed & known["eye"].isin([eye, ""]))
+        complete &= ~wanting | any_image(~failed & (known["eye"] == eye))
+    referred = any_image(known["action"] == "refer")
     table = known.groupby("patient").agg(
         images=("path", "size"),
         highest_probability=("probability", "max"),

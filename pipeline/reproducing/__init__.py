@@ -1,0 +1,1 @@
+"""Rebuilding the two papers' tables, and the experiments that go past them."""

@@ -1,0 +1,89 @@
+"""Running the pipeline under many protocols, each only once."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from classifiers.metrics import Figures, metrics, resamples, with_intervals
+from classifiers.names import Balance
+from features.recipe import Recipe
+from features.storage import digest
+from pipeline.caches import read_about
+from pipeline.comparison.classification import classify
+from pipeline.comparison.scoring import KEY
+from pipeline.extraction import extract
+from pipeline.indexing import Protocol
+from pipeline.outputs import write_csv
+from pipeline.workspace import DatasetFolder, Workspace
+
+
+@dataclass(frozen=True)
+class Bench:
+    data_root: Path
+    workspace: Workspace
+
+    def extracted(
+        self, dataset: str, features: Sequence[str | Recipe], protocol: Protocol
+    ) -> DatasetFolder:
+        path = extract(
+            dataset, features, data_root=self.data_root, artifacts=self._for(protocol),
+            protocol=protocol,
+        )  # fmt: skip
+        return DatasetFolder(path)
+
+    def predictions(
+        self,
+        dataset: str,
+        features: Sequence[str],
+        protocol: Protocol,
+        balance: Balance = "smote-tomek",
+    ) -> pd.DataFrame:
+        """Every model's test predictions, with `recommended` set for validation's choice."""
+        folder = self.extracted(dataset, features, protocol)
+        singles = sorted({single for name in features for single in name.split("+")})
+        caches = [read_about(folder.cache(name))["key"] for name in singles]
+        kept = folder.path / f"predictions-{digest(features, caches, folder.about(), balance)}.csv"
+        if not kept.exists():
+            results = classify(dataset, features, balance=balance, artifacts=self._for(protocol))
+            scores = pd.read_csv(folder.path / "predictions.csv")
+            write_csv(kept, scores.merge(results[[*KEY, "recommended", "shortcut_accuracy"]]))
+        return pd.read_csv(kept).assign(dataset=dataset, **asdict(protocol))
+
+    def _for(self, protocol: Protocol) -> Workspace:
+        return self.workspace.below(f"{protocol.split}-{protocol.test_share}-seed{protocol.seed}")
+
+
+def over_splits(predictions: pd.DataFrame) -> tuple[Figures, Figures]:
+    """One model's mean figures over the splits, and the same in each resample.
+
+    Splits share test images, so a patient is drawn once for all of them.
+    """
+    y, score, seeds = (predictions[c].to_numpy() for c in ("label", "probability", "seed"))
+
+    def mean(weights: np.ndarray) -> Figures:
+        each = [
+            metrics(y[seeds == seed], score[seeds == seed], weights[:, seeds == seed])
+            for seed in np.unique(seeds)
+        ]
+        return {name: np.mean([figures[name] for figures in each], axis=0) for name in each[0]}
+
+    blocks = [mean(weights) for weights in resamples(predictions["group"].to_numpy())]
+    draws = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+    return mean(np.ones((1, len(y)))), draws
+
+
+def summarised(runs: Sequence[pd.DataFrame], by: Sequence[str] = KEY) -> pd.DataFrame:
+    keys = ["dataset", "split", "test_share", *by]
+    rows = [
+        dict(zip(keys, name, strict=True))
+        | {
+            "splits": model["seed"].nunique(),
+            "shortcut_accuracy": model["shortcut_accuracy"].mean(),
+        }
+        | with_intervals(*over_splits(model))
+        for name, model in pd.concat(runs).groupby(keys, sort=False)
+    ]
+    return pd.DataFrame(rows)

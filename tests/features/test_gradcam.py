@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from scipy.stats import spearmanr
+
+from cdr.window import Window
+from features.disc import shipped
+from features.disc.views import SEGMENTER_SIZE, standardised
+from features.gradcam import grad_cam
+from features.heat import share_within
+from features.networks.disc_net import disc_net
+from features.stored import load_weights
+from pipeline.data.demo import synthetic_eye
+
+
+@pytest.fixture
+def network():
+    return load_weights(
+        disc_net(SEGMENTER_SIZE, pretrained=False), shipped.FOLDER / shipped.SEGMENTER
+    )
+
+
+@pytest.fixture
+def view():
+    eye = synthetic_eye(0.85, np.random.default_rng(0))
+    return standardised(Window.whole(eye).grown(0.8).crop(eye, SEGMENTER_SIZE))
+
+
+def test_the_screening_heat_map_is_grad_cam(network, view):
+    evidence = network(view[None])["evidence"].numpy()[0, ..., 0]
+    bias = network.get_layer("new_evidence").bias.numpy()
+    assert grad_cam(network)(view) * evidence.size == pytest.approx(
+        np.maximum(evidence - bias, 0), abs=1e-3
+    )
+
+
+def test_maps_change_when_the_weights_are_randomised(network, view):
+    trained, rng = grad_cam(network)(view), np.random.default_rng(0)
+    agreements = []
+    for _ in range(3):
+        network.set_weights(
+            [rng.permutation(w.ravel()).reshape(w.shape) for w in network.get_weights()]
+        )
+        random = grad_cam(network)(view)
+        agreements.append(spearmanr(trained.ravel(), random.ravel())[0] if random.any() else 0)
+    assert trained.any()
+    assert np.mean(agreements) < 0.5
+
+
+def test_the_share_of_heat_in_a_region():
+    region = np.zeros((40, 40), bool)
+    region[:10] = True
+    assert share_within(np.ones((4, 4)), region) == 0.25

@@ -1,0 +1,82 @@
+import io
+
+import numpy as np
+import pydicom
+import pytest
+from PIL import Image
+from pydicom import uid
+from pydicom.pixels import convert_color_space
+
+import pipeline
+from pipeline.errors import UnreadableImageError
+from pipeline.images.dicom import OPHTHALMIC
+from tests.helpers import dicom, save_dicom
+
+
+def as_jpeg(rgb):
+    dataset, encoded = dicom(rgb), io.BytesIO()
+    Image.fromarray(rgb).save(encoded, "JPEG", quality=95, subsampling="4:2:2")
+    dataset.PixelData = pydicom.encaps.encapsulate([encoded.getvalue()])
+    dataset["PixelData"].VR = "OB"
+    dataset.PhotometricInterpretation = "YBR_FULL_422"
+    dataset.file_meta.TransferSyntaxUID = uid.JPEGBaseline8Bit
+    return dataset
+
+
+def as_jpeg_2000(rgb, photometric, bits=8):
+    dataset = dicom(rgb if bits == 8 else rgb.astype(np.uint16) * 257, bits=bits)
+    pixels, dataset.PhotometricInterpretation = dataset.pixel_array, photometric
+    return dataset.compress(uid.JPEG2000Lossless, pixels) or dataset
+
+
+COLOUR = {
+    "rgb": dicom,
+    "ybr": lambda rgb: dicom(convert_color_space(rgb, "RGB", "YBR_FULL"), "YBR_FULL"),
+    "12 bits": lambda rgb: dicom(rgb.astype(np.uint16) * 16, bits=12),
+    "12 bits called 16": lambda rgb: dicom(rgb.astype(np.uint16) * 16, bits=16),
+    "16 bits": lambda rgb: dicom(rgb.astype(np.uint16) * 257, bits=16),
+    "jpeg": as_jpeg,
+    "jpeg 2000": lambda rgb: as_jpeg_2000(rgb, "RGB"),
+    "jpeg 2000 ybr": lambda rgb: as_jpeg_2000(rgb, "YBR_RCT"),
+    "jpeg 2000 16 bits": lambda rgb: as_jpeg_2000(rgb, "RGB", 16),
+}
+
+
+@pytest.mark.parametrize("kind", COLOUR)
+def test_colour_is_converted_exactly_once(tmp_path, retina, kind):
+    photo = pipeline.read_photo(save_dicom(tmp_path / "IM0001", COLOUR[kind](retina)))
+    assert np.abs(photo.pixels.astype(int) - retina).mean() < 1.5
+
+
+def test_monochrome_of_either_polarity(tmp_path, retina):
+    green = retina[..., 1]
+    for dataset in dicom(green, "MONOCHROME2"), dicom(255 - green, "MONOCHROME1"):
+        assert (
+            pipeline.read_photo(save_dicom(tmp_path / "a.dcm", dataset)).pixels[..., 0] == green
+        ).all()
+
+
+@pytest.mark.parametrize(
+    ("tags", "name"),
+    [
+        ({"SOPClassUID": f"{OPHTHALMIC}.4"}, "OCT"),
+        ({"Modality": "OPT"}, "OCT"),
+        ({"SOPClassUID": f"{OPHTHALMIC}.5"}, "wide-field"),
+        ({"Modality": "CT"}, "CT"),
+    ],
+)
+def test_other_objects_are_refused_by_name(tmp_path, retina, tags, name):
+    with pytest.raises(UnreadableImageError, match=name):
+        pipeline.read_photo(save_dicom(tmp_path / "a.dcm", dicom(retina, **tags)))
+
+
+def test_tags_pair_the_eyes_and_identify_nobody(tmp_path, retina):
+    person = {"PatientID": "MRN4471", "PatientName": "Doe^Jane", "PatientBirthDate": "19510203"}
+    for name, side, pixels in ("1", "L", retina), ("2", "R", np.fliplr(retina)):
+        save_dicom(tmp_path / "in" / name, dicom(pixels, ImageLaterality=side, **person))
+    results = pipeline.screen(tmp_path / "in", tmp_path / "out", masks=True)
+    assert results["eye"].tolist() == ["left", "right"]
+    assert results["patient"].nunique() == 1
+    assert (results["vcdr_asymmetry"] < 0.03).all()
+    written = b"".join(p.read_bytes() for p in (tmp_path / "out").rglob("*") if p.is_file())
+    assert not any(secret.encode() in written for secret in person.values())

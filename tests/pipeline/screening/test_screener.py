@@ -1,0 +1,176 @@
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+import skimage.data
+from PIL import Image
+
+import pipeline
+from cdr.geometry import measure
+from cdr.window import Window, resize
+from pipeline.data.demo import demo_folder
+from pipeline.screening.results import patients_table
+from tests.helpers import ROOT, glaucoma, save
+
+NOT_FUNDUS = (
+    "astronaut brick camera cell checkerboard chelsea clock coffee coins colorwheel grass gravel "
+    "horse hubble_deep_field immunohistochemistry logo moon page rocket shepp_logan_phantom text"
+)
+
+
+def test_the_command_writes_a_row_a_mask_and_a_card_for_each_image(clinic):
+    out = clinic / "out"
+    for _ in range(2):  # the second time, our own pictures lie among the inputs
+        result = glaucoma("screen", clinic, "--out", out, "--masks", "--strict")
+        assert result.exit_code == 3
+        assert "1 ungradable, 1 error" in result.output
+        assert "referrals per 1,000" in result.output
+    table = pd.read_csv(out / "results.csv")
+    assert table["status"].tolist() == ["ungradable", "error", "ok", "ok"]
+    assert table["action"].tolist() == ["retake", "retake", "routine", "routine"]
+    assert table["probability"].notna().tolist() == table["reason"].isna().tolist()
+    left = table.iloc[2]
+    assert (left["disc_x"], left["disc_y"]) == pytest.approx((114, 319), abs=15)
+    mask = np.array(Image.open(out / "masks" / "a" / "7_left.jpg.png"))
+    assert mask.shape == (705, 705)
+    assert measure(mask).vcdr == pytest.approx(left["vcdr"], abs=0.03)
+    assert (out / "gallery.html").read_text().count("<figure>") == 4
+    assert pd.read_csv(out / "patients.csv")["action"].tolist() == ["routine"]
+    assert not (out / "earlier").exists()
+
+
+def test_the_same_eye_gets_the_same_answer(tmp_path):
+    retina = skimage.data.retina()
+    variants = [
+        retina,
+        np.fliplr(retina),
+        resize(retina, 705, 705),
+        resize(retina, 1411, 1000),
+        save(tmp_path / "a.jpg", retina, quality=75),
+        save(tmp_path / "large.jpg", resize(retina, 4900, 4900)),
+        np.pad(retina, ((0, 0), (500, 300), (0, 0))),
+    ]
+    results = pipeline.screen(variants)
+    assert results["eye"].tolist() == ["left", "right", *["left"] * 5]
+    assert np.ptp(results["vcdr"]) < 0.04
+    assert np.ptp(results["probability"]) < 0.05
+    assert results["disc_x"][5] == pytest.approx(results["disc_x"][0] * 4900 / 1411, abs=10)
+
+
+@pytest.mark.parametrize("diameters", [1.2, 2, 4])
+def test_tight_and_loose_crops_are_judged(retina, diameters):
+    crop = Window(114, 319, 95, 95).grown(diameters).crop(retina, 224)
+    row = pipeline.screen(crop).iloc[0]
+    assert row["status"] == "ok"
+    assert (row["disc_x"], row["disc_y"]) == pytest.approx((112, 112), abs=30 / diameters)
+
+
+def test_no_other_picture_is_judged():
+    pictures = [getattr(skimage.data, name)() for name in NOT_FUNDUS.split()]
+    pictures.append(np.random.default_rng(0).integers(0, 256, (300, 300, 3), np.uint8))
+    assert set(pipeline.screen(pictures)["status"]) == {"ungradable"}
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda image: image // 20, "dark"),
+        (lambda image: cv2.GaussianBlur(image, (0, 0), 8), "blurred"),
+        (lambda image: image[150:550, 250:650], "disc"),
+        (np.zeros_like, "dark"),
+    ],
+)
+def test_a_spoilt_photograph_is_ungradable(retina, spoil, reason):
+    row = pipeline.screen(spoil(retina)).iloc[0]
+    assert (row["status"], row["action"]) == ("ungradable", "retake")
+    assert reason in row["reason"]
+
+
+def test_prevalence_moves_probabilities_and_specificity_moves_referrals(eyes):
+    usual, rare, strict = (
+        pipeline.screen(eyes, **options)
+        for options in ({}, {"prevalence": 0.01}, {"specificity": 0.99})
+    )
+    assert (rare["probability"] < usual["probability"]).all()
+    assert rare["action"].equals(usual["action"])
+    assert strict.attrs["specificity"] == pytest.approx(0.99)
+    assert (strict["action"] == "refer").equals(strict["probability"] > strict.attrs["threshold"])
+    assert strict.attrs["referrals_per_1000"] < usual.attrs["referrals_per_1000"]
+
+
+def test_a_users_own_model_screens_and_is_evaluated_on_new_images_only(classified, eyes, artifacts):
+    model = classified / "models" / "cdr-sle.joblib"
+    own = pipeline.load_model(model).predict(eyes)["probability"].tolist()
+    assert pipeline.screen(eyes, model=model)["probability"].tolist() == pytest.approx(
+        own, abs=1e-4
+    )
+    trained = (pd.read_csv(classified / "images.csv")["split"] != "test").sum()
+    assert pipeline.evaluate("demo", model, artifacts=artifacts)["n_test"][0] == 60 - trained
+
+
+def test_a_sites_calibration_belongs_to_one_model(classified, artifacts, tmp_path):
+    site = tmp_path / "site.json"
+    pipeline.calibrate("demo", site, artifacts=artifacts)
+    results = pipeline.screen(demo_folder(), calibration=site, prevalence=0.5)
+    assert results["probability"].mean() == pytest.approx(0.5, abs=0.03)
+    with pytest.raises(pipeline.InputError, match="another model"):
+        pipeline.screen(
+            demo_folder(), calibration=site, model=classified / "models" / "cdr-sle.joblib"
+        )
+
+
+def test_no_results_are_overwritten(clinic, tmp_path):
+    (tmp_path / "results.csv").write_text("my own")
+    with pytest.raises(pipeline.InputError, match="another --out"):
+        pipeline.screen(clinic, tmp_path)
+    for images in (clinic, clinic / "a"):
+        pipeline.screen(images, tmp_path / "out")
+    assert len(pd.read_csv(next(tmp_path.glob("out/earlier/*/results.csv")))) == 4
+
+
+@pytest.mark.parametrize(
+    ("images", "action"),
+    [
+        ([("left", "routine"), ("right", "refer")], "refer"),
+        ([("left", "routine"), ("right", "retake")], "retake"),
+        ([("left", "routine"), ("", "retake")], "retake"),
+        (
+            [("left", "routine"), ("left", "retake"), ("right", "routine"), ("", "retake")],
+            "routine",
+        ),
+    ],
+)
+def test_a_patient_is_routine_only_if_each_eye_was_judged(images, action):
+    table = pd.DataFrame(images, columns=["eye", "action"])
+    table = table.assign(patient="p", path="a", probability=0.1, vcdr_asymmetry=0.0)
+    assert patients_table(table)["action"].tolist() == [action]
+
+
+def test_screening_opens_no_connection_and_needs_no_tensorflow(clinic):
+    pipeline.screen(clinic)
+    script = """if True:
+        import os, sys, pipeline
+        sys.addaudithook(lambda event, _: event.startswith("socket.") and event != "socket.__new__"
+                         and event != "socket.gethostname" and os._exit(7))
+        assert (pipeline.screen(sys.argv[1])["status"] == "ok").sum() == 2
+        assert "tensorflow" not in sys.modules and sys.modules["openvino_telemetry"] is None
+    """
+    subprocess.run([sys.executable, "-c", script, clinic], check=True, cwd=ROOT)
+
+
+def test_every_idrid_disc_is_found(real_data):
+    truth = pd.read_csv(real_data / "idrid" / "centres.csv")
+    found = pipeline.screen([real_data / "idrid" / name for name in truth["image"]])
+    assert (
+        np.hypot(found["disc_x"] - truth["disc_x"], found["disc_y"] - truth["disc_y"]) < 130
+    ).all()
+    assert (found["eye"] == np.where(truth["disc_x"] > truth["fovea_x"], "right", "left")).all()
+
+
+def test_evaluation_leaves_out_what_trained_the_shipped_model(real_data, artifacts):
+    scores = pipeline.evaluate("drishti", data_root=real_data, artifacts=artifacts).iloc[0]
+    assert scores["n_test"] == 51
+    assert scores["auc"] > 0.85
