@@ -19,7 +19,7 @@ def otsu_levels(values: np.ndarray, classes: int) -> list[float]:
 
 def tidy(region: np.ndarray, *, close: int, open_: int) -> np.ndarray:
     """Bridge gaps that vessels left, cut off spurs, and keep the largest piece."""
-    mask = region.astype(np.uint8)
+    mask: np.ndarray = region.astype(np.uint8)
     for operation, size in ((cv2.MORPH_CLOSE, close), (cv2.MORPH_OPEN, open_)):
         disk = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size, size))
         mask = cv2.morphologyEx(mask, operation, disk)

@@ -58,7 +58,7 @@ def fit_all(
         matrix = reduced if name in ON_COMPONENTS else X
         tried = []
         for changes in [{}, *(ALTERNATIVES[name] if tune else [])]:
-            fitted = member(name, *matrix.shape, seed, **changes).fit(matrix, y)
+            fitted = member(name, matrix.shape, seed, **changes).fit(matrix, y)
             tried.append(make_pipeline(reduce, fitted) if name in ON_COMPONENTS else fitted)
         if not tune:
             return tried[0]

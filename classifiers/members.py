@@ -34,11 +34,14 @@ ALTERNATIVES: dict[str, list[dict[str, Any]]] = {
 }
 
 
-def member(name: str, rows: int, features: int, seed: int, **changes: Any) -> BaseEstimator:
+def member(name: str, shape: tuple[int, ...], seed: int, **changes: Any) -> BaseEstimator:
     """An unfitted classifier for a matrix of this shape. Each uses one core."""
+    rows, features = shape
     share = min(1.0, FEATURES_A_TREE / features)
     boosting = {"n_estimators": 200, "learning_rate": 0.08, "max_bin": 31, "subsample": 0.8}
     boosting |= {"colsample_bytree": share, "n_jobs": 1, "random_state": seed}
+    # SMOTE's blends are short vectors, which in many dimensions are near to everything.
+    distance = "cosine" if features > 32 else "euclidean"
     stump = DecisionTreeClassifier(max_depth=1, max_features=min(features, 32))
     defaults: dict[str, tuple[Any, dict[str, Any]]] = {
         "mlp": (
@@ -47,7 +50,10 @@ def member(name: str, rows: int, features: int, seed: int, **changes: Any) -> Ba
             | {"learning_rate_init": 0.003, "max_iter": 100, "random_state": seed},
         ),
         "svm": (_svm, {"C": 3.0, "rows": rows, "seed": seed}),
-        "knn": (KNeighborsClassifier, {"n_neighbors": 15, "weights": "distance"}),
+        "knn": (
+            KNeighborsClassifier,
+            {"n_neighbors": 15, "weights": "distance", "metric": distance},
+        ),
         "lr": (LogisticRegression, {"C": min(1.0, 20 / features), "max_iter": 300, "tol": 1e-3}),
         "rf": (
             RandomForestClassifier,

@@ -9,7 +9,7 @@ def heat_layer(heat: np.ndarray, size: int, full: float | None = None) -> np.nda
     smooth = cv2.resize(heat.astype(np.float32), (size, size), interpolation=cv2.INTER_CUBIC)
     strength = np.clip(smooth / (full or max(float(smooth.max()), 1e-12)), 0, 1)
     colours = cv2.applyColorMap((strength * 255).astype(np.uint8), cv2.COLORMAP_VIRIDIS)
-    return np.dstack([colours[..., ::-1], (np.sqrt(strength) * 170).astype(np.uint8)])
+    return np.dstack([colours[..., ::-1], (np.sqrt(strength) * 150).astype(np.uint8)])
 
 
 def with_heat(picture: np.ndarray, heat: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ _INCEPTION = Deep(
     builder="inception.inception", size=299, pretrained=weights.INCEPTION_V3,
     frozen_through="mixed4",
 )  # fmt: skip
-_TRAINED_INCEPTION = replace(_INCEPTION, must_train=True, epochs=5)
+_TRAINED_INCEPTION = replace(_INCEPTION, must_train=True, epochs=3, patience=2)
 _PAPER_AUGMENTATION = Augmentation(degrees=40, shear_degrees=0.2, zoom=0.2, brightness=0.5)
 
 EXTRACTORS: dict[str, Extractor] = {
@@ -37,7 +37,7 @@ EXTRACTORS: dict[str, Extractor] = {
     ),
     "dinov2": Deep(
         builder="dinov2.dinov2", size=224, pretrained=weights.DINOV2_SMALL,
-        frozen_through="block7", learning_rate=3e-5,
+        frozen_through="block7", learning_rate=3e-5, crop="disc",
     ),
 }  # fmt: skip
 DEFAULT_EXTRACTORS = ("cdr", "inception", "inception-cbam")

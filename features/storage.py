@@ -8,7 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import platformdirs
+import safetensors.numpy
+
+from features.errors import ExtractorError
 
 
 @contextmanager
@@ -24,6 +28,21 @@ def atomic(target: Path) -> Iterator[Path]:
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def save_tensors(path: Path, tensors: dict[str, np.ndarray], version: int) -> None:
+    with atomic(path) as scratch:
+        scratch.write_bytes(safetensors.numpy.save(tensors, {"format": str(version)}))
+
+
+def load_tensors(path: Path, version: int) -> dict[str, np.ndarray]:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            if (file.metadata() or {}).get("format") != str(version):
+                raise ExtractorError(f"{path} was written by a newer release. Upgrade to read it.")
+            return {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (no dict)
+    except (OSError, safetensors.SafetensorError) as error:
+        raise ExtractorError(f"The weights in {path} cannot be read: {error}.") from error
 
 
 def file_digest(path: Path) -> str:

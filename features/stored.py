@@ -4,16 +4,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
 
-from features.errors import ExtractorError
-from features.storage import atomic
+from features.storage import load_tensors, save_tensors
 
 if TYPE_CHECKING:
     import keras
 
-FORMAT = "1"
+FORMAT = 1
 
 
 def save_weights(
@@ -26,19 +23,11 @@ def save_weights(
         for index, weight in enumerate(model.weights)
         if id(weight) in changed
     }
-    with atomic(path) as scratch:
-        save_file(tensors, scratch, {"format": FORMAT})
-        scratch.chmod(0o644)
+    save_tensors(path, tensors, FORMAT)
 
 
 def load_weights(model: "keras.Model", path: Path) -> "keras.Model":
     weights = model.weights
-    try:
-        with safe_open(path, "numpy") as file:
-            if (file.metadata() or {}).get("format") != FORMAT:
-                raise ExtractorError(f"{path} was written by a newer release. Upgrade to read it.")
-            for name in file.keys():  # noqa: SIM118 (not a dict)
-                weights[int(name)].assign(file.get_tensor(name).astype(np.float32))
-    except (OSError, SafetensorError) as error:
-        raise ExtractorError(f"The trained network {path} cannot be read: {error}.") from error
+    for name, values in load_tensors(path, FORMAT).items():
+        weights[int(name)].assign(values.astype(np.float32))
     return model

@@ -13,11 +13,10 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
-from safetensors.numpy import load_file, save_file
 from tqdm import tqdm
 
 from features.runtime import has_bfloat16
-from features.storage import atomic
+from features.storage import load_tensors, save_tensors
 
 Targets = dict[str, np.ndarray]
 Batch = tuple[np.ndarray, Targets]
@@ -153,8 +152,7 @@ def _save(
     tensors = {f"now{index}": np.asarray(v.numpy()) for index, v in enumerate(variables)}
     tensors |= {f"best{index}": weight for index, weight in enumerate(best)}
     tensors["history"] = np.frombuffer(json.dumps(history).encode(), np.uint8)
-    with atomic(path) as scratch:
-        save_file(tensors, scratch)
+    save_tensors(path, tensors, version=1)
 
 
 def _resume(
@@ -162,7 +160,7 @@ def _resume(
 ) -> tuple[History, list[np.ndarray]]:
     if not path.exists():
         return [], []
-    tensors = load_file(path)
+    tensors = load_tensors(path, version=1)
     for index, variable in enumerate(variables):
         variable.assign(tensors[f"now{index}"].reshape(variable.shape))
     best = [tensors[f"best{index}"] for index in range(weight_count)]

@@ -45,7 +45,8 @@ class Pretrained:
         except Exception as error:  # the hub's client raises its HTTP library's own errors
             raise ExtractorError(
                 f"Could not download {self.repository} from huggingface.co ({error}). "
-                f"Fetch its {FILE_NAME} on another machine and name its folder with --weights."
+                "Copy ~/.cache/huggingface from a machine that has it, or give `extract` the "
+                f"folder of its {FILE_NAME} with --weights."
             ) from error
         if file_digest(path) != self.sha256:
             raise ExtractorError(f"{path.resolve()} is damaged. Delete it and run again.")

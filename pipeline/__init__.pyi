@@ -4,6 +4,7 @@ from .comparison.classification import refit as refit
 from .comparison.cross_validation import cross_validate as cross_validate
 from .comparison.saved import load_model as load_model
 from .data.sources import Labelling as Labelling
+from .errors import ExtractorError as ExtractorError
 from .errors import InputError as InputError
 from .explaining import explain as explain
 from .extraction import Recipe as Recipe

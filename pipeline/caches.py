@@ -33,7 +33,9 @@ class Cache:
     about: dict[str, Any]
 
     def save(self, path: Path) -> None:
-        arrays = vars(self) | {"about": np.array(json.dumps({"format": FORMAT, **self.about}))}
+        arrays: dict[str, Any] = vars(self) | {
+            "about": np.array(json.dumps({"format": FORMAT, **self.about}))
+        }
         with atomic(path) as scratch:
             np.savez(scratch, **arrays)
 

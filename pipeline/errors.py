@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from features.errors import ExtractorError as ExtractorError
+
 
 class InputError(Exception):
     """The files or options given do not allow the job."""

@@ -80,7 +80,8 @@ def explain_folder(
         except ExtractorError as error:
             say(f"No maps for {matrix.name}: {error}")
             continue
-        frame, panels = framer(vectoriser.recipe), []
+        frame = framer(vectoriser.recipe)
+        panels: list[np.ndarray] = []
         for path, name in zip(track(files, f"explaining {matrix.name}"), test["path"], strict=True):
             image = read_photo(path, enough=shipped.ENOUGH).pixels
             square = frame(image, deep.size)

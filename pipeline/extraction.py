@@ -88,10 +88,10 @@ def _extract_one(
             if not X.shape[1]:
                 X = np.full((len(table), len(values_of(row))), np.nan, np.float32)
             X[position] = values_of(row)
-    found = pd.DataFrame(facts, columns=["reason", "error", "softmax", "ms"])
+    found = pd.DataFrame(facts, columns=["error", "softmax", "ms"])
     if len(lost := found["error"].dropna()):
         raise InputError(f"{files[lost.index[0]]} changed meanwhile ({lost.iloc[0]}). Run again.")
-    reasons = found["reason"].fillna("").to_numpy(str)
+    reasons = np.array([one.get("reason", "") for one in facts])
     about = {
         "key": key,
         "extractor": record,
@@ -124,15 +124,15 @@ def _trained_network(
 
     def prepared(part: str) -> Labelled:
         rows = table[table["split"] == part].sort_values("sha256")
-        # On disk, so that memory does not limit the size of a cohort.
-        with tempfile.TemporaryFile(dir=folder.path) as file:
-            images = np.memmap(file, np.uint8, "w+", shape=(len(rows), deep.size, deep.size, 3))
         squares = in_threads(
             lambda row: prepare(read_photo(files[row], enough=deep.enough(recipe)).pixels),
             rows.index,
         )
-        for position, square in enumerate(track(squares, "preparing", len(rows))):
-            images[position] = square
+        # On disk, so that memory does not limit the size of a cohort.
+        with tempfile.TemporaryFile(dir=folder.path) as file:
+            file.writelines(square.tobytes() for square in track(squares, "preparing", len(rows)))
+            file.flush()
+            images = np.memmap(file, np.uint8, "r", shape=(len(rows), deep.size, deep.size, 3))
         return Labelled(images, rows["label"].to_numpy(np.int32))
 
     fine_tune(deep, recipe, prepared("train"), prepared("validation"), target)

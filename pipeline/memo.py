@@ -16,6 +16,7 @@ import numpy as np
 from features.storage import digest, file_digest
 from pipeline.errors import InputError, UnreadableImageError
 from pipeline.images.reading import check_file
+from pipeline.outputs import own_folder
 from pipeline.progress import track
 from pipeline.workers import run_jobs
 
@@ -92,8 +93,7 @@ class Memo:
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        path = self.folder / FILE_NAME
+        path = own_folder(self.folder) / FILE_NAME
         try:
             with closing(sqlite3.connect(path, timeout=600)) as database:
                 database.execute(

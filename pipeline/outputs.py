@@ -24,7 +24,10 @@ FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
 def own_folder(folder: Path) -> Path:
     """Create `folder` as ours, refusing one that already holds somebody else's files."""
     folder.mkdir(parents=True, exist_ok=True)
-    if any(folder.iterdir()) and not (folder / MARKER).exists():
+    if (
+        any(not path.name.startswith(".") for path in folder.iterdir())
+        and not (folder / MARKER).exists()
+    ):
         raise InputError(f"{folder} holds files that this program did not write. Name another.")
     (folder / MARKER).touch()
     return folder
@@ -42,11 +45,15 @@ def locked(folder: Path, *, tidy: bool = True) -> Iterator[None]:
         lock.acquire()
     try:
         if outermost and tidy:
-            for leftover in folder.rglob(".partial-*"):
-                leftover.unlink(missing_ok=True)
+            clear_leftovers(folder, "**/")
         yield
     finally:
         lock.release()
+
+
+def clear_leftovers(folder: Path, below: str = "") -> None:
+    for leftover in folder.glob(f"{below}.partial-*"):
+        leftover.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from features.runtime import cores
 from pipeline.errors import InputError
+from pipeline.progress import say
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -59,6 +60,8 @@ def on_cluster(job: Callable[[T], R], items: Sequence[T], scheduler: str) -> Ite
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from error
     with client:
+        if not client.nthreads():
+            say(f"Waiting for a worker to join {scheduler}.")
         client.wait_for_workers(1)
         sent = (
             client.submit(_run_batch, job, items[start : start + BATCH], pure=False)

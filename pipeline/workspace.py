@@ -43,7 +43,7 @@ class DatasetFolder:
         numbers = {"label": "Int64", "width": "Int64", "height": "Int64", "border": "Float64"}
         table = pd.read_csv(path, dtype=str, keep_default_na=False)
         for column, kind in numbers.items():
-            table[column] = pd.to_numeric(table[column]).astype(kind)  # type: ignore[call-overload]
+            table[column] = pd.to_numeric(table[column]).astype(kind)
         return table.assign(path=table["path"].map(without_apostrophe))
 
     def usable(self) -> pd.DataFrame:

@@ -18,7 +18,7 @@ LOCATOR, SEGMENTER = "locator.safetensors", "segmenter.safetensors"
 # A disc is at least a ninth of the field, so at this side its crop fills the largest network.
 ENOUGH = 1200
 LOCATOR_LEEWAY = 1.15
-LEAST_PLACE_CONFIDENCE, LEAST_OUTLINE_CONFIDENCE = 0.3, 0.88
+LEAST_PLACE_CONFIDENCE, LEAST_OUTLINE_CONFIDENCE = 0.5, 0.86
 
 
 @cache

@@ -43,7 +43,7 @@ def _blank() -> Tensors:
         if before != width:
             name = f"layer{stage}.0.downsample"
             shapes[f"{name}.0", f"{name}.1"] = (width, before, 1, 1)
-    blank = {}
+    blank: Tensors = {}
     for (convolution, norm), shape in shapes.items():
         blank[f"{convolution}.weight"] = np.zeros(shape)
         for part in ("weight", "bias", "running_mean", "running_var"):

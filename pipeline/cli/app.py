@@ -19,8 +19,7 @@ class _Commands(click.Group):
             sys.exit(INTERRUPTED)
         except Exception as error:
             from cdr.errors import MeasurementError
-            from features.errors import ExtractorError
-            from pipeline.errors import InputError
+            from pipeline.errors import ExtractorError, InputError
 
             if isinstance(error, InputError | ExtractorError | MeasurementError | OSError):
                 raise click.ClickException(str(error)) from error

@@ -30,7 +30,7 @@ def screen(data_root: Path, artifacts: Path, strict: bool, **given: Any) -> None
     from pipeline.screening.results import summary
 
     results = pipeline.screen(**given)
-    click.echo("\n".join(summary(results, results.attrs)))  # type: ignore[arg-type]
+    click.echo("\n".join(summary(results, results.attrs)))
     click.echo(f"Results: {given['out'] / 'results.csv'}\nGallery: {given['out'] / 'gallery.html'}")
     if strict and (results["status"] == "error").any():
         raise SystemExit(SOME_FILES_FAILED)

@@ -40,8 +40,8 @@ def run(**given: Any) -> None:
     """Extract, classify, audit and report. By default, on a synthetic demo."""
     comparison, named = take(given, *options.COMPARISON), given["features"]
     where = {"dataset": _extract(given), "artifacts": given["artifacts"]}
-    _show(pipeline.classify(features=named, **where, **comparison))  # type: ignore[arg-type]
-    click.echo(f"Report: {pipeline.report(**where)}")  # type: ignore[arg-type]
+    _show(pipeline.classify(features=named, **where, **comparison))
+    click.echo(f"Report: {pipeline.report(**where)}")
 
 
 @commands.command()

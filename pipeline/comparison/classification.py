@@ -10,12 +10,12 @@ import pandas as pd
 
 from classifiers.balancing import is_uneven
 from classifiers.fitting import fit_all
-from classifiers.metrics import bootstrap, interval, metrics, with_intervals
+from classifiers.metrics import metrics
 from classifiers.names import ENSEMBLES, MEMBERS, Balance, Ensemble
 from features.storage import digest
 from pipeline.comparison import runs, saved, shortcuts
 from pipeline.comparison.matrices import Matrix, read_matrices
-from pipeline.comparison.scoring import KEY, score, with_recommendation
+from pipeline.comparison.scoring import KEY, SHORTCUT, beside_shortcut, score, with_recommendation
 from pipeline.errors import InputError
 from pipeline.outputs import copy_file, locked, write_csv
 from pipeline.progress import track
@@ -113,8 +113,8 @@ def _compare(
                 )
             )
     predictions = pd.concat(scores, ignore_index=True)
-    results, pairs = score(predictions, seed)
-    results = results.join(pd.DataFrame(facts)).join(_against_shortcut(table, scores, seed))
+    results, pairs = score(pd.concat([predictions, _shortcut_predictions(table, seed)]), seed)
+    results = beside_shortcut(results, pairs).join(pd.DataFrame(facts))
     is_saved = (results["balance"] == settings["balances"][0]) & (results["classifier"] != NETWORK)
     results = with_recommendation(results, pairs, is_saved)
     for name, content in zip(runs.TABLES, (results, predictions, pairs), strict=True):
@@ -176,20 +176,8 @@ def _about(
     }
 
 
-def _against_shortcut(table: pd.DataFrame, scores: list[pd.DataFrame], seed: int) -> pd.DataFrame:
-    """The figure to beat, on the same test images, and whether each model's AUC does."""
+def _shortcut_predictions(table: pd.DataFrame, seed: int) -> pd.DataFrame:
     is_test = (table["split"] == "test").to_numpy()
-    labels, groups = table["label"].to_numpy(), table["group"].to_numpy()[is_test]
-    guessed, y = (
-        shortcuts.guess(shortcuts.cues(table)["picture"], labels, ~is_test, seed),
-        labels[is_test],
-    )
-    draws = bootstrap(y, guessed, groups, seed)
-    figures = with_intervals(metrics(y, guessed), draws)
-    gains = (
-        bootstrap(y, s["probability"].to_numpy(), groups, seed)["auc"] - draws["auc"]
-        for s in scores
-    )
-    return pd.DataFrame({"beats_shortcut": [interval(gain)[0] > 0 for gain in gains]}).assign(
-        **{f"shortcut_{m}": figures[m] for m in ("accuracy", "auc", "auc_low", "auc_high")}
-    )
+    cue = shortcuts.cues(table)["picture"]
+    guessed = shortcuts.guess(cue, table["label"].to_numpy(), ~is_test, seed)
+    return table[is_test].assign(**dict(zip(KEY, SHORTCUT, strict=True)), probability=guessed)

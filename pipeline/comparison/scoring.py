@@ -8,6 +8,7 @@ import pandas as pd
 from classifiers.metrics import Figures, bootstrap, interval, metrics, with_intervals
 
 KEY = ["features", "balance", "classifier"]
+SHORTCUT = ("size+format+border", "none", "rf")
 COMPARED = ("auc", "accuracy")
 Key = tuple[str, ...]
 
@@ -39,6 +40,14 @@ def score(predictions: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFr
 
 def model_names(results: pd.DataFrame) -> pd.Series:
     return results["features"] + " " + results["balance"] + " " + results["classifier"]
+
+
+def beside_shortcut(results: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
+    """Turn the last row, which is the shortcut's, into columns: the figure for each to beat."""
+    models, shortcut = results.iloc[:-1], results.iloc[-1]
+    gains = pairs.loc[pairs["second"] == " ".join(SHORTCUT), "auc_low"].to_numpy()
+    figures = {f"shortcut_{m}": shortcut[m] for m in ("accuracy", "auc", "auc_low", "auc_high")}
+    return models.assign(**figures, beats_shortcut=gains > 0)
 
 
 def with_recommendation(

@@ -41,7 +41,8 @@ def read_tables(
     tables = {name: found for name, grid in grids.items() if (found := _table(grid, is_header))}
     if not tables:
         rows = [next(filter(any, grid), []) for grid in grids.values()]
-        first = listed(max(rows, key=len, default=[]), most=8)
+        widest: list[str] = max(rows, key=len, default=[])
+        first = listed(widest, most=8)
         raise InputError(f"{path} has no header with {wanted}. Its first row is [{first}].")
     if path.suffix.lower() in EXCEL:
         return tables

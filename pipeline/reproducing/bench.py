@@ -37,17 +37,18 @@ class Bench:
     def predictions(
         self,
         dataset: str,
-        features: Sequence[str],
+        features: Sequence[str | Recipe],
         protocol: Protocol,
         balance: Balance = "smote-tomek",
     ) -> pd.DataFrame:
         """Every model's test predictions, with `recommended` set for validation's choice."""
         folder = self.extracted(dataset, features, protocol)
-        singles = sorted({single for name in features for single in name.split("+")})
+        names = [one if isinstance(one, str) else one.name for one in features]
+        singles = sorted({single for name in names for single in name.split("+")})
         caches = [read_about(folder.cache(name))["key"] for name in singles]
-        kept = folder.path / f"predictions-{digest(features, caches, folder.about(), balance)}.csv"
+        kept = folder.path / f"predictions-{digest(names, caches, folder.about(), balance)}.csv"
         if not kept.exists():
-            results = classify(dataset, features, balance=balance, artifacts=self._for(protocol))
+            results = classify(dataset, names, balance=balance, artifacts=self._for(protocol))
             scores = pd.read_csv(folder.path / "predictions.csv")
             write_csv(kept, scores.merge(results[[*KEY, "recommended", "shortcut_accuracy"]]))
         return pd.read_csv(kept).assign(dataset=dataset, **asdict(protocol))

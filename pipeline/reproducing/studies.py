@@ -21,7 +21,7 @@ from pipeline.data.outlines import OUTLINES
 from pipeline.data.sources import open_source
 from pipeline.data.splits import deal
 from pipeline.images.reading import read_photo
-from pipeline.indexing import Protocol
+from pipeline.indexing import Protocol, SplitMethod
 from pipeline.reproducing.bench import Bench, over_splits, summarised
 from pipeline.reproducing.papers import TRAINED_SEEDS
 from pipeline.retraining.validation import agreement, mean_agreement
@@ -62,7 +62,7 @@ def cbam(bench: Bench) -> pd.DataFrame:
 
 
 def preparation(bench: Bench) -> pd.DataFrame:
-    """Cropping and equalising, by a logistic regression's AUC in five folds. No test row is used."""
+    """Cropping and equalising, by a logistic regression's AUC in five folds of non-test rows."""
     rows = []
     for name, crop, equalise in product(("inception", "dinov2"), CROPS, (False, True)):
         row: dict[str, object] = {"features": name, "crop": crop, "equalise": equalise}
@@ -73,7 +73,7 @@ def preparation(bench: Bench) -> pd.DataFrame:
             X, y = Matrix.read(folder, name, table).X, table["label"].to_numpy()
             fold, score = deal(table, dict.fromkeys("abcde", 1), 0).to_numpy(), np.zeros(len(y))
             for held in (fold == one for one in np.unique(fold)):
-                model = make_pipeline(StandardScaler(), member("lr", len(y), X.shape[1], seed=0))
+                model = make_pipeline(StandardScaler(), member("lr", X.shape, seed=0))
                 score[held] = model.fit(X[~held], y[~held]).decision_function(X[held])
             row[dataset] = auc(y, score)
         rows.append(row)
@@ -82,16 +82,17 @@ def preparation(bench: Bench) -> pd.DataFrame:
 
 def frozen(bench: Bench) -> pd.DataFrame:
     """On each split, the frozen features and classifier that do best on its validation rows."""
-    deep = ["dinov2", "dinov2+inception-mixed7"]
-    sets = [
+    # Drishti's is the only test part that the shipped disc networks have seen none of.
+    deep = [Recipe(name=name, crop="none") for name in ("dinov2", "dinov2+inception-mixed7")]
+    geometry = [Recipe(name="cdr-learned"), Recipe(name="cdr-learned+dinov2")]
+    sets: list[tuple[str, SplitMethod, list[Recipe]]] = [
         ("acrima", "grouped", deep),
         ("edc", "random", deep),
         ("edc-fair", "grouped", deep),
-        # Only Drishti's test half is sure to be new to the shipped segmenter.
-        ("drishti", "grouped", ["cdr-learned", "cdr-learned+dinov2"]),
+        ("drishti", "grouped", geometry),
     ]
     runs = [
-        bench.predictions(name, features, Protocol(split=split, seed=seed))  # type: ignore[arg-type]
+        bench.predictions(name, features, Protocol(split=split, seed=seed))
         for (name, split, features), seed in product(sets, FROZEN_SEEDS)
     ]
     return summarised([run[run["recommended"]] for run in runs], by=[])

@@ -32,7 +32,9 @@ def diagnosis(found: pd.DataFrame, point: OperatingPoint) -> pd.DataFrame:
     rows = [{"set": name, **score_screening(one)} for name, one in found.groupby("set", sort=False)]
     judged = found[(found["status"] == "ok") & found["set"].isin(AVERAGED)]
     draws = [
-        bootstrap(*(one[c].to_numpy() for c in ("label", "score", "group")), seed=seed)["auc"]
+        bootstrap(one["label"].to_numpy(), one["score"].to_numpy(), one["group"].to_numpy(), seed)[
+            "auc"
+        ]
         for seed, (_, one) in enumerate(judged.groupby("set"))
     ]
     low, high = interval(np.mean(draws, axis=0))
@@ -82,7 +84,7 @@ def agreement(mask: np.ndarray | None, truth: np.ndarray) -> dict[str, float]:
 
 
 def mean_agreement(each: pd.DataFrame, groups: np.ndarray) -> dict[str, float]:
-    row = {}
+    row: dict[str, float] = {}
     for name, values in each.items():
         known = values.notna().to_numpy()
         figures = mean_with_interval(values.to_numpy(float)[known], groups[known])

@@ -63,7 +63,7 @@ def _linear_voter(
     scaler = StandardScaler().fit(X)
     scaled = scaler.transform(X)
     strength = min(0.01, 4 / (X.shape[1] * (1 + OTHER_CAMERAS)))
-    fitted = member("lr", *X.shape, seed=0, C=strength).fit(scaled, y, weights)
+    fitted = member("lr", X.shape, seed=0, C=strength).fit(scaled, y, weights)
     spread = np.sqrt(np.cov(fitted.decision_function(scaled), aweights=weights))
     slope = fitted.coef_[0] / scaler.scale_
     return slope / spread, (fitted.intercept_ - slope @ scaler.mean_) / spread

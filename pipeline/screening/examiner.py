@@ -16,7 +16,7 @@ from cdr.geometry import Measurements, measure
 from classifiers.calibration import logit
 from features.disc import appearance, shipped
 from features.disc.finder import Outline, Place
-from features.disc.quality import check_quality
+from features.disc.quality import DARKEST, check_quality
 from features.runtime import Precision
 from features.storage import digest, file_digest
 from pipeline.images.reading import Photo, Source, read_photo
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from pipeline.comparison.saved import SavedModel
 
 VERSION = "1"
-STRANGEST = 9.0
+STRANGEST = 2.0
 SURE_OF_EYE = 0.85
 # The cup's edge lies between the outlines at these probabilities.
 CUP_LEVELS = (0.1, 0.9)
@@ -138,4 +138,4 @@ def _position(photo: Photo, place: Place, found: Outline) -> dict[str, Any]:
 
 def _reason(image: np.ndarray, error: MeasurementError) -> str:
     """In a dark photograph the disc is not found either, but darkness is what to mend."""
-    return "too dark to judge" if np.percentile(image[::8, ::8], 99) < 20 else str(error)
+    return "too dark to judge" if np.percentile(image[::8, ::8], 99) < DARKEST else str(error)

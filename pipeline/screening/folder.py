@@ -31,7 +31,7 @@ from pipeline.screening.results import COLUMNS, TEXTS, patients_table
 
 FORMAT = 1
 PREVIEW_SIDE = 640
-HEAT_SIZE, FULL_HEAT = 48, 8.0  # one scale for all eyes, so that a normal one stays cold
+HEAT_SIZE, FULL_HEAT = 48, 20.0  # one scale for all eyes, so that a normal one stays cold
 OUTLINE_POINTS = 48
 OWN_NAMES = ("results.csv", "patients.csv", "gallery.html")
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
 
 from cdr.geometry import Measurements
 from features.disc.finder import Outline
-from features.storage import atomic
+from features.storage import load_tensors, save_tensors
 
+FORMAT = 1
 FILE_NAME = "risk.safetensors"
 Evidence = Mapping[str, np.ndarray]
 
@@ -36,13 +36,11 @@ class Risk:
 
     @classmethod
     def read(cls, folder: Path) -> "Risk":
-        return cls(load_file(folder / FILE_NAME))
+        return cls(load_tensors(folder / FILE_NAME, FORMAT))
 
     def save(self, folder: Path) -> None:
         tensors = {name: np.ascontiguousarray(t, np.float32) for name, t in self.tensors.items()}
-        with atomic(folder / FILE_NAME) as scratch:
-            save_file(tensors, scratch, {"format": "1"})
-            scratch.chmod(0o644)
+        save_tensors(folder / FILE_NAME, tensors, FORMAT)
 
     def votes(self, seen: Evidence) -> dict[str, float]:
         """Each voter's share of the score, which is their sum."""

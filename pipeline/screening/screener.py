@@ -15,7 +15,7 @@ from features.runtime import Precision
 from pipeline.errors import InputError
 from pipeline.images.inputs import Input, Inputs, gather
 from pipeline.memo import Row, guarded
-from pipeline.outputs import locked, own_folder
+from pipeline.outputs import clear_leftovers, locked, own_folder
 from pipeline.progress import track
 from pipeline.screening.examiner import Examiner
 from pipeline.screening.folder import ScreeningFolder
@@ -131,11 +131,12 @@ def screen(
         folder = ScreeningFolder(Path(out).absolute())
         folder.claim()
         with locked(folder.eyes):
+            clear_leftovers(folder.path)
             if masks:
-                own_folder(folder.path / "masks")
+                clear_leftovers(own_folder(folder.path / "masks"), "**/")
             results = screener.examine(inputs, folder, masks=masks, scheduler=scheduler)
             screener.publish(results, folder)
-    results.attrs = screener.point.facts()  # type: ignore[assignment]
+    results.attrs = screener.point.facts()
     return results
 
 

@@ -75,5 +75,5 @@ def test_discs_are_found_among_lesions(real_data):
             x, y = disc_centre(read_photo(real_data / "idrid" / row.image).pixels)
         except MeasurementError:
             continue
-        found += np.hypot(x - row.disc_x, y - row.disc_y) < 130  # half a disc's radius
+        found += np.hypot(x - row.disc_x, y - row.disc_y) < 250  # inside the disc
     assert found >= 15

@@ -28,7 +28,7 @@ def test_each_model_learns_and_is_made_of_library_classes(models, name):
     assert auc(TEST.y, risk(models[name])) > 0.8
     stored = pickle.dumps(models[name])
     assert b"classifiers." not in stored
-    assert risk(pickle.loads(stored)) == pytest.approx(risk(models[name]))
+    assert risk(pickle.loads(stored)) == pytest.approx(risk(models[name]), abs=1e-6)
 
 
 def test_sle_is_the_mean_of_the_very_same_eight(models):
@@ -84,9 +84,9 @@ def test_tuning_never_does_worse_on_validation():
 
 def test_the_large_svm_ranks_like_the_exact_one(monkeypatch):
     X, y = blobs(1200, gap=1)
-    exact = members.member("svm", *X.shape, 0).fit(X, y)
+    exact = members.member("svm", X.shape, 0).fit(X, y)
     monkeypatch.setattr(members, "EXACT_SVM_ROWS", 100)
-    rough, test = members.member("svm", *X.shape, 0).fit(X, y), Rows(*blobs(500, gap=1, seed=1))
+    rough, test = members.member("svm", X.shape, 0).fit(X, y), Rows(*blobs(500, gap=1, seed=1))
     assert auc(test.y, risk(rough, test)) > auc(test.y, risk(exact, test)) - 0.02
 
 

@@ -56,8 +56,19 @@ def test_a_mistake_gets_its_cause_and_no_traceback(eyes, artifacts, arguments, c
 
 
 def test_the_main_job_from_end_to_end(eyes, artifacts, tmp_path):
-    result = glaucoma("run", "--dataset", eyes, "--artifacts", artifacts, "--epochs", 1,
-                      "--features", "inception-cbam", "--features", "cdr+inception-cbam")  # fmt: skip
+    result = glaucoma(
+        "run",
+        "--dataset",
+        eyes,
+        "--artifacts",
+        artifacts,
+        "--epochs",
+        1,
+        "--features",
+        "inception-cbam",
+        "--features",
+        "cdr+inception-cbam",
+    )
     assert result.exit_code == 0, result.output
     folder = artifacts / "eyes"
     results = pd.read_csv(folder / "results.csv")

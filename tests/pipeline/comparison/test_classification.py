@@ -49,7 +49,7 @@ def test_classify_needs_neither_photographs_nor_tensorflow(classified, eyes, art
 
 def test_a_model_loads_without_this_project(classified):
     script = (
-        "import sys; sys.modules.update(dict.fromkeys(['pipeline', 'classifiers', 'features', 'cdr']));"
+        "import sys; sys.modules.update(pipeline=None, classifiers=None, features=None, cdr=None);"
         "import joblib; print(joblib.load(sys.argv[1]).predict_proba([[0.5] * 9]).shape)"
     )
     command = [sys.executable, "-c", script, classified / "models" / "cdr-sle.joblib"]

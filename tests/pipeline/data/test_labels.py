@@ -43,7 +43,7 @@ def test_sheets_in_excels_encodings(labels, encoding):
 
 
 def test_excel_with_a_title_patients_and_parts(labels, tmp_path):
-    rows = [["Study"], [], ["File", "Label", "Patient ID", "Split"]]
+    rows = [["Study", "", "", ""], [""] * 4, ["File", "Label", "Patient ID", "Split"]]
     rows += [[7, True, "004", "Train"], ["é b", False, 4, "val"], [9, False, 5, "TEST"]]
     pd.DataFrame(rows).to_excel(tmp_path / "a.xlsx", header=False, index=False, startcol=1)
     assert labels(tmp_path / "a.xlsx") == EXPECTED

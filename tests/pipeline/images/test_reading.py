@@ -42,7 +42,7 @@ def test_every_format_gives_the_same_picture(tmp_path, picture, name, mode, opti
     image = Image.fromarray(picture)
     image = image.quantize() if mode == "P" else image.convert(mode)
     image.save(tmp_path / name, **options, **({} if "tif" in name.lower() else {"quality": 95}))
-    assert difference(tmp_path / name, picture) < 1.5
+    assert difference(tmp_path / name, np.asarray(image.convert("RGB"))) < 1.5
 
 
 @pytest.mark.parametrize("ending", [".png", ".tif", ".jp2"])

@@ -1,0 +1,146 @@
+"""Each stage against a yardstick script, as whole processes, on a small and a large input.
+
+    python -m benchmarks.speed YARDSTICK.py --data-root data [--stage NAME]
+
+The yardstick takes `inception FOLDER`, `cdr FOLDER` or `classify MATRIX.npz`. Every timed run
+starts with empty artifacts, and with the networks already downloaded and converted.
+"""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import count
+from pathlib import Path
+
+import click
+import pandas as pd
+
+from benchmarks import inputs
+from benchmarks.timing import PRODUCT, Cost, timed
+
+Line = tuple[str, Cost, Cost | None]
+
+
+@dataclass(frozen=True)
+class Run:
+    yardstick: Path
+    data_root: Path
+    scratch: Path
+
+    def fresh(self) -> Path:
+        return next(path for n in count() if not (path := self.scratch / f"out{n}").exists())
+
+    def extract(self, folder: Path, features: str, artifacts: Path | None = None) -> Cost:
+        options = "--features", features, "--artifacts", artifacts or self.fresh()
+        return timed(PRODUCT, "extract", "--dataset", folder, *options)
+
+    def screen(self, images: Path) -> Cost:
+        return timed(PRODUCT, "screen", images, "--out", self.fresh())
+
+
+@cache
+def _sample(run: Run, name: str, size: int) -> Path:
+    return inputs.sample(name, size, run.data_root, run.scratch / f"{name}-{size}")
+
+
+def inception_and_classify(run: Run) -> Iterator[Line]:
+    run.extract(_sample(run, "edc", 100), "inception")  # converts the network
+    for size in (100, 2081):
+        folder, artifacts = _sample(run, "edc", size), run.fresh()
+        ours = run.extract(folder, "inception", artifacts)
+        yield f"extract inception, {size} of EDC", ours, timed(run.yardstick, "inception", folder)
+        yield f"extract again, {size}", run.extract(folder, "inception", artifacts), None
+        matrix = inputs.yardstick_matrix(artifacts / folder.name)
+        ours = timed(PRODUCT, "classify", "--balance", "smote-tomek", "--artifacts", artifacts)
+        yield f"classify, {size} rows", ours, timed(run.yardstick, "classify", matrix)
+
+
+def cdr_and_screen(run: Run) -> Iterator[Line]:
+    one = next(_sample(run, "drishti", 16).rglob("*.*"))
+    run.screen(one)  # converts the networks
+    yield "screen, 1 of Drishti", run.screen(one), None
+    for size in (16, 101):
+        folder = _sample(run, "drishti", size)
+        theirs = timed(run.yardstick, "cdr", folder)
+        yield f"extract cdr, {size} of Drishti", run.extract(folder, "cdr"), theirs
+        yield f"screen, {size} of Drishti", run.screen(folder), theirs
+    yield "--help", timed(PRODUCT, "--help"), None
+
+
+def large_files(run: Run) -> Iterator[Line]:
+    folder = inputs.enlarged(_sample(run, "drishti", 101), run.scratch / "large")
+    for features in ("cdr", "inception"):
+        yield f"extract {features}, 101 of 12 megapixels", run.extract(folder, features), None
+    yield "screen, 101 of 12 megapixels", run.screen(folder), None
+
+
+def scale(run: Run, sizes: tuple[int, ...] = (2000, 20_000)) -> Iterator[Line]:
+    for size in sizes:
+        folder, artifacts = _cohort(run, size), run.fresh()
+        yield f"extract inception, {size}", run.extract(folder, "inception", artifacts), None
+        options = "--balance", "smote-tomek", "--artifacts", artifacts
+        yield f"classify, {size} rows", timed(PRODUCT, "classify", *options), None
+        shutil.rmtree(artifacts)
+
+
+def scale_screen(run: Run, sizes: tuple[int, ...] = (2000, 20_000)) -> Iterator[Line]:
+    for size in sizes:
+        yield f"screen, {size}", run.screen(_cohort(run, size)), None
+
+
+def training(run: Run) -> Iterator[Line]:
+    """Seconds of epochs until each has the validation AUC that both reach, on ACRIMA."""
+    costs, curves = [], []
+    for options in ([], ["--all-layers", "--precision", "float32"]):
+        artifacts = run.fresh()
+        places = "--data-root", run.data_root, "--artifacts", artifacts
+        job = "extract", "--dataset", "acrima", "--features", "inception-cbam"
+        costs.append(timed(PRODUCT, *job, *places, *options))
+        history = next(artifacts.glob("acrima/networks/*/history.json"))
+        curves.append(pd.DataFrame(json.loads(history.read_text())["chosen"]["epochs"]))
+    yield "extract inception-cbam, whole command", costs[0], costs[1]
+    goal = min(curve["validation_auc"].max() for curve in curves)
+    ours, theirs = (
+        Cost(curve["seconds"].cumsum()[curve["validation_auc"] >= goal].iloc[0], cost.megabytes)
+        for curve, cost in zip(curves, costs, strict=True)
+    )
+    yield f"training to validation AUC {goal:.3f}", ours, theirs
+
+
+@cache
+def _cohort(run: Run, size: int) -> Path:
+    return inputs.multiplied(_sample(run, "edc", 2081), size, run.scratch / f"cohort-{size}")
+
+
+STAGES: dict[str, Callable[[Run], Iterator[Line]]] = {
+    "inception": inception_and_classify,
+    "cdr": cdr_and_screen,
+    "large-files": large_files,
+    "training": training,
+    "scale": scale,
+    "scale-screen": scale_screen,
+}
+
+
+@click.command(help=__doc__)
+@click.argument("yardstick", type=click.Path(exists=True, path_type=Path))
+@click.option("--data-root", type=click.Path(exists=True, path_type=Path), default="data")
+@click.option("--stage", "stages", multiple=True, type=click.Choice(list(STAGES)))
+def main(yardstick: Path, data_root: Path, stages: tuple[str, ...]) -> None:
+    click.echo("| Stage | Seconds | Peak MB | Yardstick's seconds | Its peak MB | Ratio |")
+    with tempfile.TemporaryDirectory() as scratch:
+        run = Run(yardstick, data_root, Path(scratch))
+        for stage in stages or STAGES:
+            for name, ours, theirs in STAGES[stage](run):
+                cells = [name, f"{ours.seconds:.2f}", f"{ours.megabytes:.0f}"]
+                if theirs:
+                    ratio = theirs.seconds / ours.seconds
+                    cells += [f"{theirs.seconds:.1f}", f"{theirs.megabytes:.0f}", f"{ratio:.1f}"]
+                click.echo(f"| {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+"""What must not change a result: a harmless edit to the photograph, or the precision.
+
+python -m benchmarks.stability --data-root data
+"""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+import cv2
+import numpy as np
+import pandas as pd
+import simplejpeg
+
+import pipeline
+from cdr.window import resize
+from classifiers.fitting import fit_all
+from classifiers.metrics import auc, mean_with_interval
+from pipeline.comparison.matrices import Matrix
+from pipeline.memo import Memo
+from pipeline.retraining.cohort import cohort
+from pipeline.workspace import DatasetFolder
+
+EDITS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "mirrored": np.fliplr,
+    "halved": lambda image: resize(image, image.shape[1] // 2, image.shape[0] // 2),
+    "JPEG 75": lambda image: simplejpeg.decode_jpeg(
+        simplejpeg.encode_jpeg(image, 75, colorsubsampling="420")
+    ),
+    "grey": lambda image: cv2.cvtColor(image, cv2.COLOR_RGB2GRAY),
+    "red-free": lambda image: image[..., 1],
+}
+LARGE = 800  # only photographs this tall are halved
+EACH_SET = 40
+
+
+def edits(data_root: Path, scratch: Path) -> pd.DataFrame:
+    """Screening, on sealed photographs of the four sets with sound labels."""
+    images = cohort(data_root, Memo(scratch)).query("sealed and set != 'edc'")
+    images = images.groupby("set").sample(EACH_SET, random_state=0).reset_index(drop=True)
+    photos = [pipeline.read_photo(file).pixels for file in images["file"]]
+    plain = pipeline.screen(photos)
+    changed = {name: pipeline.screen(map(edit, photos)) for name, edit in EDITS.items()}
+    changed["float32"] = pipeline.screen(photos, precision="float32")
+    rows = []
+    for name, after in changed.items():
+        used = (plain["status"] == "ok") & ((images["height"] >= LARGE) | (name != "halved"))
+        both = used & (after["status"] == "ok")
+        row = {"edit": name, "images": used.sum()}
+        steady = {
+            "ratio": (after["vcdr"] - plain["vcdr"]).abs() < 0.03,
+            "probability": (after["probability"] - plain["probability"]).abs() < 0.05,
+            "action": after["action"] == plain["action"],
+        }
+        for figure, holds in steady.items():
+            share = mean_with_interval(
+                holds[used].to_numpy(float), images["group"][used].to_numpy()
+            )
+            row[figure] = "{:.3f} ({:.2f}-{:.2f})".format(*share)
+        for when, table in ("auc_before", plain), ("auc_after", after):
+            row[when] = auc(images["label"][both].to_numpy(), table["score"][both].to_numpy())
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def precisions(data_root: Path, scratch: Path) -> pd.DataFrame:
+    """SLE on InceptionV3's features of ACRIMA, fitted on each precision and scoring each."""
+    matrices, protocol = {}, pipeline.Protocol(test_share=0.4)
+    for precision in ("float32", "auto"):
+        recipe = pipeline.Recipe(name="inception", precision=precision)
+        path = pipeline.extract(
+            "acrima", [recipe], data_root=data_root, artifacts=scratch, protocol=protocol
+        )
+        table = DatasetFolder(path).usable()
+        matrices[precision] = Matrix.read(DatasetFolder(path), "inception", table)
+    y, scores = matrices["auto"].rows(table, "test").y, {}
+    for fitted_on, matrix in matrices.items():
+        model = fit_all(matrix.rows(table, "train"), matrix.rows(table, "validation"))["sle"]
+        for scored, other in matrices.items():
+            scores[fitted_on, scored] = model.predict_proba(other.rows(table, "test").X)[:, 1]
+    decisions = {pair: score > 0.5 for pair, score in scores.items()}
+    return pd.DataFrame(
+        {
+            "fitted_on": fitted_on,
+            "scoring": scored,
+            "auc": auc(y, score),
+            "same_as_own_precision": np.mean(
+                decisions[fitted_on, scored] == decisions[fitted_on, fitted_on]
+            ),
+            "same_as_all_float32": np.mean(
+                decisions[fitted_on, scored] == decisions["float32", "float32"]
+            ),
+        }
+        for (fitted_on, scored), score in scores.items()
+    )
+
+
+@click.command(help=__doc__)
+@click.option("--data-root", type=click.Path(exists=True, path_type=Path), default="data")
+def main(data_root: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        for study in (edits, precisions):
+            click.echo(study(data_root, Path(scratch)).round(4).to_string(index=False))
+
+
+if __name__ == "__main__":
+    main()
