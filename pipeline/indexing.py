@@ -89,9 +89,8 @@ def _with_split(table: pd.DataFrame, protocol: Protocol) -> pd.DataFrame:
 def check_enough(table: pd.DataFrame, name: str) -> None:
     usable = table[table["status"] == "ok"]
     failed = table[table["status"] == "error"]
-    also = f" {len(failed)} cannot be read: {listed(failed['reason'].unique(), 2)}." * bool(
-        len(failed)
-    )
+    causes = listed(failed["reason"].unique(), 2)
+    also = f" {len(failed)} file(s) cannot be read: {causes}." if len(failed) else ""
     for label, word in CLASSES.items():
         rows = usable[usable["label"] == label]
         if rows.empty:

@@ -1,6 +1,7 @@
 """The words that people use for the two classes and the three parts of a split."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,7 +35,7 @@ class Entry:
 
 def plain(text: str) -> str:
     """Without case, spaces or punctuation, but with a closing sign: GON+ is not GON-."""
-    text = re.sub("[\u2212\u2013]", "-", text.strip().casefold())
+    text = re.sub("[\u2212\u2013]", "-", unicodedata.normalize("NFKC", text).strip().casefold())
     text = re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
     if re.fullmatch(r"-?\d+([.,]\d+)?", text):
         return text

@@ -35,7 +35,7 @@ def results_table(
         rows.append(facts | failed | named)
     table = pd.DataFrame(rows, columns=COLUMNS)
     table = table.astype({column: float for column in COLUMNS if column not in TEXTS})
-    table[TEXTS] = table[TEXTS].fillna("").astype(object)
+    table[TEXTS] = table[TEXTS].astype(object).fillna("")
     score = table["score"].to_numpy()
     table["probability"] = point.calibration.probability(score, point.prevalence)
     table["action"] = actions(score, point)

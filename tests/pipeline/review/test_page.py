@@ -41,7 +41,6 @@ def open_page(artifacts):
 
 
 def test_a_grader_works_through_a_dropped_folder(open_page, clinic):
-    (clinic / "cut.jpg").rename(clinic / "<img src=x onerror=alert(1)>.jpg")
     page = open_page()
     page.set_input_files("#folder", clinic)
     expect(page.locator("#eye .finding")).to_contain_text(
@@ -73,8 +72,8 @@ def test_a_grader_works_through_a_dropped_folder(open_page, clinic):
     assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) == 1
 
     page.click("text=Not judged")
-    page.keyboard.type("jk")
-    expect(page.locator("#worklist")).to_contain_text("<img src=x")
+    page.keyboard.type("j")
+    expect(page.locator("#eye .finding")).to_contain_text("cut short")
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
@@ -84,11 +83,11 @@ def test_five_thousand_rows_draw_only_those_in_view(open_page, clinic, tmp_path)
         5000, replace=True, random_state=0
     )
     table = table.assign(
-        path=[f"{n}.jpg" for n in range(5000)], patient="", score=range(5000, 0, -1)
+        path=[f"<b>{n}.jpg" for n in range(5000)], patient="", score=range(5000, 0, -1)
     )
     table.to_csv(tmp_path / "out" / "results.csv", index=False)
     page = open_page(tmp_path / "out")
-    expect(page.locator("#eye h2")).to_contain_text("0.jpg")
+    expect(page.locator("#eye h2")).to_contain_text("<b>0.jpg")
     page.evaluate("document.querySelector('#worklist').scrollTop = 1e9")
     page.click("text=4999.jpg")
     expect(page.locator("#eye h2")).to_contain_text("4999.jpg")
