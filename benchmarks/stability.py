@@ -15,7 +15,6 @@ import simplejpeg
 
 import pipeline
 from cdr.window import resize
-from classifiers.fitting import fit_all
 from classifiers.metrics import auc, mean_with_interval
 from pipeline.comparison.matrices import Matrix
 from pipeline.memo import Memo
@@ -76,7 +75,7 @@ def precisions(data_root: Path, scratch: Path) -> pd.DataFrame:
         matrices[precision] = Matrix.read(DatasetFolder(path), "inception", table)
     y, scores = matrices["auto"].rows(table, "test").y, {}
     for fitted_on, matrix in matrices.items():
-        model = fit_all(matrix.rows(table, "train"), matrix.rows(table, "validation"))["sle"]
+        model = matrix.fit(table, "smote-tomek", seed=0)["sle"]
         for scored, other in matrices.items():
             scores[fitted_on, scored] = model.predict_proba(other.rows(table, "test").X)[:, 1]
     decisions = {pair: score > 0.5 for pair, score in scores.items()}

@@ -51,7 +51,7 @@ def warp(image: np.ndarray, matrix: np.ndarray, size: int, *, extend: bool = Tru
 def as_another_camera(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Another sensor, exposure, lighting, focus and compression."""
     size = len(image)
-    x = image.astype(np.float32) / max(1, int(image.max()))
+    x: np.ndarray = image.astype(np.float32) / max(1, int(image.max()))
     mixing: np.ndarray = np.eye(3) + rng.normal(0, 0.08, (3, 3))
     if rng.random() < 0.08:  # grey or red-free
         mixing = np.tile([0.3, 0.59, 0.11] if rng.random() < 0.5 else [0, 1, 0], (3, 1))

@@ -1,7 +1,7 @@
 from .auditing import audit as audit
 from .comparison.classification import classify as classify
-from .comparison.classification import refit as refit
 from .comparison.cross_validation import cross_validate as cross_validate
+from .comparison.refitting import refit as refit
 from .comparison.saved import load_model as load_model
 from .data.sources import Labelling as Labelling
 from .errors import ExtractorError as ExtractorError

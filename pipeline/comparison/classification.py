@@ -1,15 +1,13 @@
-"""`classify` and `refit`. They read caches only, and never import TensorFlow."""
+"""`classify`. It reads caches only, and never imports TensorFlow."""
 
 import time
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
 from classifiers.balancing import is_uneven
-from classifiers.fitting import fit_all
 from classifiers.metrics import metrics
 from classifiers.names import ENSEMBLES, MEMBERS, Balance, Ensemble
 from features.storage import digest
@@ -17,7 +15,7 @@ from pipeline.comparison import runs, saved, shortcuts
 from pipeline.comparison.matrices import Matrix, read_matrices
 from pipeline.comparison.scoring import KEY, SHORTCUT, beside_shortcut, score, with_recommendation
 from pipeline.errors import InputError
-from pipeline.outputs import copy_file, locked, write_csv
+from pipeline.outputs import locked, write_csv
 from pipeline.progress import track
 from pipeline.workspace import DatasetFolder, StrPath, Workspace
 
@@ -68,24 +66,6 @@ def classify(
     return results
 
 
-def refit(model: StrPath) -> Path:
-    """Fit a saved model again, under the installed libraries, from its run's cache and settings."""
-    path = Path(model)
-    about = saved.read_about(path)
-    places = (home / "runs" / about["run"] for home in saved.homes(path, about))
-    run = next((DatasetFolder(place) for place in places if place.is_dir()), None)
-    if run is None:
-        raise InputError(f"runs/{about['run']}, with the model's features, is not where it was.")
-    table = run.usable()
-    matrix = Matrix.read(run, about["features"], table)
-    estimator = _fit(matrix, table, about["balance"], about)[about["classifier"]]
-    for old in (path, path.with_suffix(".json")):
-        if not (backup := old.with_stem(f"{old.stem}-before-refit")).exists():
-            copy_file(old, backup)
-    saved.save_model(path, estimator, about | {"libraries": saved.library_versions()})
-    return path
-
-
 def _compare(
     run: DatasetFolder, table: pd.DataFrame, matrices: list[Matrix], settings: dict[str, Any]
 ) -> pd.DataFrame:
@@ -128,51 +108,38 @@ def _predictions(
     """For each model: its name, its validation and test probabilities, and the test's seconds."""
     validation, test = matrix.rows(table, "validation"), matrix.rows(table, "test")
     for balance in settings["balances"]:
-        models = _fit(matrix, table, balance, settings)
+        models = matrix.fit(table, balance, settings["seed"], tune=settings["tune"])
         for name in settings["classifiers"]:
             validated = models[name].predict_proba(validation.X)[:, 1]
             started = time.perf_counter()
             tested = models[name].predict_proba(test.X)[:, 1]
             seconds = time.perf_counter() - started
             if balance == settings["balances"][0]:
-                about = _about(run, matrix, balance, name, settings)
-                about["validation"] = {
-                    "label": validation.y.tolist(),
-                    "probability": validated.tolist(),
-                }
-                share = matrix.rows(table, "train").y.mean()
-                about["prevalence"] = 0.5 if balance == "smote-tomek" else float(share)
-                about["trained_on"] = table.loc[table["split"] != "test", "sketch"].tolist()
-                saved.save_model(
-                    run.path / "models" / f"{matrix.name}-{name}.joblib", models[name], about
-                )
+                about = _about(run, table, matrix, settings) | {"classifier": name}
+                about["validation"]["probability"] = validated.tolist()
+                path = run.path / "models" / f"{matrix.name}-{name}.joblib"
+                saved.save_model(path, models[name], about)
             yield (matrix.name, balance, name), validated, tested.astype(float), seconds
     if not np.isnan(matrix.softmax).any():
         validated, tested = (matrix.softmax[table["split"] == p] for p in ("validation", "test"))
         yield (matrix.name, "none", NETWORK), validated, tested, 0.0
 
 
-def _fit(
-    matrix: Matrix, table: pd.DataFrame, balance: Balance, settings: dict[str, Any]
-) -> dict[str, Any]:
-    train, validation = matrix.rows(table, "train"), matrix.rows(table, "validation")
-    if np.isnan(train.X).all():
-        raise InputError(f"{matrix.name} could measure none of the training images.")
-    return fit_all(train, validation, balance=balance, seed=settings["seed"], tune=settings["tune"])
-
-
 def _about(
-    run: DatasetFolder, matrix: Matrix, balance: str, classifier: str, settings: dict[str, Any]
+    run: DatasetFolder, table: pd.DataFrame, matrix: Matrix, settings: dict[str, Any]
 ) -> dict[str, Any]:
+    balance, labels = settings["balances"][0], table.groupby("split")["label"]
     return {
         "features": matrix.name,
         "balance": balance,
-        "classifier": classifier,
         **{name: settings[name] for name in ("seed", "tune", "libraries")},
         "extractors": settings["features"][matrix.name],
         "uses_shipped_weights": matrix.any("uses_shipped_weights"),
         "dataset_folder": run.path.parents[1].resolve(),
         "run": run.path.name,
+        "prevalence": 0.5 if balance == "smote-tomek" else float(labels.mean()["train"]),
+        "validation": {"label": labels.get_group("validation").tolist()},
+        "trained_on": table.loc[table["split"] != "test", "sketch"].tolist(),
     }
 
 

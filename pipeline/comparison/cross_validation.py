@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from classifiers.fitting import fit_all
 from classifiers.metrics import bootstrap, metrics, with_intervals
 from classifiers.names import Balance
 from pipeline.comparison.matrices import Matrix, read_matrices
@@ -70,9 +69,7 @@ def _rows(
         )
         turn = table.assign(split=rest.reindex(table.index, fill_value="test"))
         check_enough(turn, f"Fold {fold + 1} of {folds}")
-        models = fit_all(
-            matrix.rows(turn, "train"), matrix.rows(turn, "validation"), balance=balance, seed=seed
-        )
+        models = matrix.fit(turn, balance, seed)
         for name, model in models.items():
             found = scores.setdefault(name, np.zeros((len(seeds), len(table))))
             found[repeat, held] = model.predict_proba(matrix.X[held])[:, 1]

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from classifiers.fitting import Rows
+from classifiers.fitting import Rows, fit_all
+from classifiers.names import Balance
 from features.registry import extractor
 from pipeline.caches import StaleCacheError, read_cache
 from pipeline.errors import InputError
@@ -46,6 +47,15 @@ class Matrix:
     def rows(self, table: pd.DataFrame, part: str) -> Rows:
         chosen = (table["split"] == part).to_numpy()
         return Rows(self.X[chosen], table["label"].to_numpy()[chosen])
+
+    def fit(
+        self, table: pd.DataFrame, balance: Balance, seed: int, *, tune: bool = False
+    ) -> dict[str, Any]:
+        """All ten classifiers, on the rows that `table` calls training and validation."""
+        train, validation = self.rows(table, "train"), self.rows(table, "validation")
+        if np.isnan(train.X).all():
+            raise InputError(f"{self.name} could measure none of the training images.")
+        return fit_all(train, validation, balance=balance, seed=seed, tune=tune)
 
     def already_seen(self, table: pd.DataFrame) -> int:
         """How many of these images trained the shipped networks that made this matrix."""

@@ -15,7 +15,10 @@ READABLE = frozenset(
 UNREADABLE = frozenset({".gif", ".heic", ".heif", ".avif", ".jxl", ".dng", ".cr2", ".nef", ".e2e"})
 ENDINGS = READABLE | UNREADABLE
 PAPERWORK = frozenset({".csv", ".tsv", ".xlsx", ".xls", ".txt", ".md", ".json", ".html", ".xml"})
-CLUTTER = frozenset({"__macosx", ".ds_store", "thumbs.db", "desktop.ini", "dicomdir", ".git"})
+CLUTTER = frozenset(
+    {"__macosx", ".ds_store", "thumbs.db", "desktop.ini", "dicomdir"}
+    | {".git", ".ipynb_checkpoints"}
+)
 SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"II*\0", b"MM\0*", b"\0\0\0\x0cjP")
 
 

@@ -14,7 +14,7 @@ from features.storage import atomic, digest
 from pipeline.errors import InputError
 from pipeline.images.finding import is_clutter, is_image
 from pipeline.images.inputs import Input
-from pipeline.outputs import MARKER, locked
+from pipeline.outputs import MARKER, locked, own_folder
 from pipeline.review.reviews import Reviews
 from pipeline.screening.folder import ScreeningFolder
 from pipeline.screening.screener import Screener
@@ -93,7 +93,7 @@ class Batches:
 
     def create(self) -> str:
         now = datetime.datetime.now().strftime("%Y-%m-%d-%H%M%S")
-        key = self._add(self._home / f"{now}-{secrets.token_hex(2)}")
+        key = self._add(own_folder(self._home) / f"{now}-{secrets.token_hex(2)}")
         self._known[key].folder.claim()
         self._dropped.add(key)
         return key

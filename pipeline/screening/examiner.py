@@ -100,17 +100,17 @@ def _parts(_key: str, weights: Path, model: Path | None, precision: Precision) -
 
 
 def _judge(parts: Parts, source: Source, image: np.ndarray, found: Outline) -> dict[str, Any]:
+    check_quality(image, found.disc)
     view = found.window.crop(image, appearance.SIZE, extend=True)
     deep = (parts.describe(view) + parts.describe(view[:, ::-1])) / 2
-    check_quality(image, found.disc)
-    if (strangeness := parts.risk.strangeness(deep)) > STRANGEST:
+    if parts.risk.strangeness(deep) > STRANGEST:
         raise MeasurementError("it does not look like a fundus photograph")
     measured = measure(found.mask())
     votes = parts.risk.votes(risk.evidence(found, measured, deep))
     score = float(logit(parts.model.probability(source))) if parts.model else sum(votes.values())
     widest, narrowest = (measure(found.mask(level)) for level in CUP_LEVELS)
     facts = asdict(measured) | _uncertainty(widest, narrowest)
-    return facts | {"score": score, "votes": votes, "strangeness": strangeness}
+    return facts | {"score": score, "votes": votes}
 
 
 def _uncertainty(widest: Measurements, narrowest: Measurements) -> dict[str, float]:

@@ -23,8 +23,8 @@ from pipeline.screening.gallery import write_gallery
 from pipeline.screening.operating_point import OperatingPoint, Scale
 from pipeline.screening.results import results_table, summary
 from pipeline.workers import in_threads, run_jobs
+from pipeline.workspace import StrPath
 
-StrPath = str | Path
 SCALE_FILE = "calibration.json"
 
 
