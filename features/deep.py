@@ -12,7 +12,7 @@ from features.augmentation import Augmentation
 from features.disc import shipped
 from features.errors import ExtractorError
 from features.preparation import preparer
-from features.recipe import Crop, Recipe, Vector
+from features.recipe import BestBy, Crop, Recipe, Vector
 from features.runtime import runner
 from features.storage import digest, file_digest
 from features.stored import load_weights
@@ -40,6 +40,7 @@ class Deep:
     must_train: bool = False
     epochs: int = 0
     patience: int = 3
+    best_by: BestBy = "validation_loss"
     batch_size: int = 16
     learning_rate: float = 1e-4
     augmentation: Augmentation = GENTLE

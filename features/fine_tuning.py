@@ -13,7 +13,7 @@ from features.deep import Deep
 from features.recipe import Labelled, Recipe
 from features.storage import atomic
 from features.stored import save_weights
-from features.training import Batch, History, Schedule, fast_arithmetic, fit
+from features.training import Batch, History, Schedule, fast_arithmetic, faults, fit
 
 # The attention paper's grid of batch sizes and learning rates.
 GRID = tuple(itertools.product((16, 32, 64), (0.01, 0.001, 0.0001)))
@@ -32,9 +32,9 @@ def fine_tune(
         checkpoint = target.with_name(f"{batch_size}-{learning_rate}.checkpoint")
         model, history = _train(deep, trial, train, validation, checkpoint)
         trials.append({"batch_size": batch_size, "learning_rate": learning_rate, "epochs": history})
-        loss = min(np.nan_to_num(epoch["validation_loss"], nan=1e9) for epoch in history)
-        if loss < best:
-            best, winner, chosen = loss, model, trials[-1]
+        fault = faults(history, deep.best_by).min()
+        if fault < best:
+            best, winner, chosen = fault, model, trials[-1]
     with atomic(target.with_name("history.json")) as scratch:
         scratch.write_text(json.dumps({"format": 1, "chosen": chosen, "trials": trials}, indent=1))
     save_weights(winner, target, trained=winner.trainable_weights)
@@ -85,6 +85,7 @@ def _train(
         steps=len(train.labels) // size,
         learning_rate=recipe.learning_rate,
         patience=deep.patience,
+        best_by=deep.best_by,
     )
     history = fit(
         model, _loss, batch, schedule, title=recipe.name, checkpoint=checkpoint, validate=validate,

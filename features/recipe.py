@@ -10,6 +10,7 @@ import numpy as np
 from features.runtime import Precision
 
 Crop = Literal["none", "disc"]
+BestBy = Literal["validation_loss", "validation_auc"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from features.recipe import Extractor
 
 _INCEPTION = Deep(
     builder="inception.inception", size=299, pretrained=weights.INCEPTION_V3,
-    frozen_through="mixed4",
+    frozen_through="mixed4", best_by="validation_auc",
 )  # fmt: skip
 _TRAINED_INCEPTION = replace(_INCEPTION, must_train=True, epochs=3, patience=2)
 _PAPER_AUGMENTATION = Augmentation(degrees=40, shear_degrees=0.2, zoom=0.2, brightness=0.5)

@@ -15,6 +15,7 @@ import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
+from features.recipe import BestBy
 from features.runtime import has_bfloat16
 from features.storage import load_tensors, save_tensors
 
@@ -30,6 +31,7 @@ class Schedule:
     steps: int  # an epoch
     learning_rate: float
     patience: int | None = None
+    best_by: BestBy = "validation_loss"
 
 
 @contextmanager
@@ -58,8 +60,8 @@ def fit(
     """Train `model`, and leave it with the weights of the best epoch, or else the last.
 
     `batch(epoch, step)` must depend on nothing else, so that a resumed run ends like an unbroken
-    one. `validate` gives "validation_loss" and any other figures. `rate_of` scales the learning
-    rate for single weights.
+    one. `validate` gives the figure in `schedule.best_by`, and any others. `rate_of` scales
+    the learning rate for single weights.
     """
     optimizer = _optimizer(schedule, model.trainable_variables, rate_of)
     variables = [*model.variables, *optimizer.variables]
@@ -75,14 +77,14 @@ def fit(
         optimizer.apply(tape.gradient(value, weights, unconnected_gradients=zero), weights)
         return value
 
-    steps = schedule.steps
+    steps, patience = schedule.steps, schedule.patience or math.inf
     bar = tqdm(
         desc=title, total=schedule.epochs * steps, initial=len(history) * steps,
         leave=False, delay=1, mininterval=0.5 if sys.stderr.isatty() else 30, maxinterval=60,
     )  # fmt: skip
     forecast = _Forecast(title)
     with bar:
-        while len(history) < schedule.epochs and not _out_of_patience(history, schedule.patience):
+        while len(history) < schedule.epochs and _epochs_since_best(history, schedule) < patience:
             started, total = time.monotonic(), 0.0
             for index in range(steps):
                 total += float(step(*batch(len(history), index)))
@@ -90,7 +92,7 @@ def fit(
                 forecast.step_done(bar.total - bar.n)
             scores = validate() if validate else {}
             history.append({"loss": total / steps, **scores, "seconds": time.monotonic() - started})
-            if _best_epoch(history) == len(history) - 1:
+            if _epochs_since_best(history, schedule) == 0:
                 best = model.get_weights()
             bar.set_postfix(history[-1], refresh=False)
             _save(checkpoint, variables, best, history)
@@ -135,15 +137,17 @@ def _optimizer(
     return optimizer
 
 
-def _best_epoch(history: History) -> int:
-    if "validation_loss" not in history[0]:
-        return len(history) - 1
-    losses = np.nan_to_num([epoch["validation_loss"] for epoch in history], nan=np.inf)
-    return int(np.argmin(losses))
+def faults(history: History, best_by: BestBy) -> np.ndarray:
+    """A figure for each epoch, least for the best. Without validation, later is better."""
+    if best_by not in history[0]:
+        return -np.arange(len(history))
+    sign = -1 if best_by == "validation_auc" else 1
+    return np.nan_to_num([sign * epoch[best_by] for epoch in history], nan=1e9)
 
 
-def _out_of_patience(history: History, patience: int | None) -> bool:
-    return bool(history and patience and len(history) - 1 - _best_epoch(history) >= patience)
+def _epochs_since_best(history: History, schedule: Schedule) -> int:
+    # Of equals, the latest is best: a small validation set soon has a perfect AUC.
+    return int(np.argmin(faults(history, schedule.best_by)[::-1])) if history else 0
 
 
 def _save(
