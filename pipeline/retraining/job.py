@@ -71,6 +71,7 @@ def retrain(
         )
         write_csv(home / "diagnosis.csv", figures)
         write_csv(home / "outlines.csv", outlines)
+        write_csv(home / "gradability.csv", validation.gradability(left_out))
         write_csv(home / "voters.csv", validation.voters(rest))
     return figures
 

@@ -9,6 +9,7 @@ import pandas as pd
 from cdr.geometry import CUP, RIM, dice, measure
 from classifiers.metrics import auc, bootstrap, interval, mean_with_interval
 from pipeline.data.outlines import OUTLINES
+from pipeline.data.public import hygd_sheet
 from pipeline.memo import Memo
 from pipeline.screening.evaluation import score_screening
 from pipeline.screening.examiner import Examiner
@@ -44,10 +45,21 @@ def diagnosis(found: pd.DataFrame, point: OperatingPoint) -> pd.DataFrame:
     )
 
 
+def gradability(found: pd.DataFrame) -> pd.DataFrame:
+    """The share called ungradable among HYGD's photographs of quality 4 and up."""
+    hygd = found[found["set"] == "hygd"]
+    quality = pd.read_csv(hygd_sheet(hygd["root"].iloc[0]), index_col="Image Name")["Quality Score"]
+    good = hygd[[quality[file.name] >= 4 for file in hygd["file"]]]
+    refused = pd.DataFrame({"ungradable": good["status"] != "ok"})
+    return pd.DataFrame(
+        [{"n_test": len(good), **mean_agreement(refused, good["group"].to_numpy())}]
+    )
+
+
 def voters(found: pd.DataFrame) -> pd.DataFrame:
     """The AUC of each choice of voters, to see that each one helps."""
     votes = pd.DataFrame(found["votes"].tolist(), found.index)
-    choices = [list(c) for count in (1, 2, 3) for c in combinations(votes.columns, count)]
+    choices = [list(c) for count in (1, 2) for c in combinations(votes.columns, count)]
     table = pd.DataFrame(
         {
             name: {

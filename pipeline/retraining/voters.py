@@ -1,4 +1,4 @@
-"""Fitting the risk score's three voters on one fold's examples."""
+"""Fitting the risk score's two voters on one fold's examples."""
 
 from collections.abc import Mapping, Sequence
 
@@ -20,8 +20,8 @@ from pipeline.progress import track
 from pipeline.screening.risk import Evidence, Risk, evidence, gist
 from pipeline.workers import in_threads
 
-# Fixed, not fitted: on its training images the disc network would seem to deserve every vote.
-SHARES = {"geometry": 0.35, "network": 0.25, "appearance": 0.4}
+# Fixed, not fitted: on its own training images, appearance would seem to deserve every vote.
+SHARES = {"geometry": 0.5, "appearance": 0.5}
 OTHER_CAMERAS = 2
 NUDGE = Augmentation(degrees=12, zoom=0.08, shift=0.03, mirror=True)
 DISC_AXES = 96
@@ -41,9 +41,7 @@ def fit_risk(examples: Mapping[str, Sequence[Example]], segmenter: Network) -> R
             return []
         views = [window.crop(example.close_up, appearance.SIZE)]
         views += [disc_view(example, appearance.SIZE, rng, NUDGE)[0] for _ in range(OTHER_CAMERAS)]
-        return [
-            (index, evidence(found, measured, deep), gist(deep)) for deep in map(describe, views)
-        ]
+        return [(index, evidence(measured, deep), gist(deep)) for deep in map(describe, views)]
 
     looks = track(in_threads(look, range(len(labelled))), "describing", len(labelled))
     indices, seen, gists = zip(*(view for views in looks for view in views), strict=True)

@@ -106,7 +106,7 @@ def _judge(parts: Parts, source: Source, image: np.ndarray, found: Outline) -> d
     if parts.risk.strangeness(deep) > STRANGEST:
         raise MeasurementError("it does not look like a fundus photograph")
     measured = measure(found.mask())
-    votes = parts.risk.votes(risk.evidence(found, measured, deep))
+    votes = parts.risk.votes(risk.evidence(measured, deep))
     score = float(logit(parts.model.probability(source))) if parts.model else sum(votes.values())
     widest, narrowest = (measure(found.mask(level)) for level in CUP_LEVELS)
     facts = asdict(measured) | _uncertainty(widest, narrowest)

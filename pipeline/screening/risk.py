@@ -1,4 +1,4 @@
-"""The built-in risk score: a vote of three logistic regressions, kept as plain arrays."""
+"""The built-in risk score: a vote of two logistic regressions, kept as plain arrays."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from cdr.geometry import Measurements
-from features.disc.finder import Outline
 from features.storage import load_tensors, save_tensors
 
 FORMAT = 1
@@ -15,12 +14,11 @@ FILE_NAME = "risk.safetensors"
 Evidence = Mapping[str, np.ndarray]
 
 
-def evidence(found: Outline, measured: Measurements, appearance: np.ndarray) -> Evidence:
-    """What each voter sees. None sees the size, border or position that give a source away."""
+def evidence(measured: Measurements, appearance: np.ndarray) -> Evidence:
+    """What each voter sees. Neither sees the size, border or position that give a source away."""
     shape = [measured.vcdr, measured.area_ratio, measured.rim_narrowest]
     return {
         "geometry": np.array([*shape, measured.rim_superior + measured.rim_inferior]),
-        "network": found.evidence.mean(keepdims=True)[0],
         "appearance": appearance.ravel(),
     }
 
