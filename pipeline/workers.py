@@ -31,11 +31,11 @@ def run_jobs(
 def in_threads(job: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Results in order, with few items in flight, so that memory does not grow with the job.
 
-    Decoders, OpenCV and OpenVINO all release the interpreter's lock. One thread a core, each
-    taking a photograph from file to result, overlaps them and oversubscribes nothing.
+    Decoders, OpenCV and OpenVINO all release the interpreter's lock. Each thread takes a
+    photograph from file to result; one more than there are cores covers the waits for the disk.
     """
     waiting: deque[Future[R]] = deque()
-    pool = ThreadPoolExecutor(cores())
+    pool = ThreadPoolExecutor(cores() + 1)
     try:
         for item in items:
             waiting.append(pool.submit(job, item))
