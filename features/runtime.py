@@ -41,24 +41,26 @@ def runner(key: str, build: Callable[[], "keras.Model"], precision: Precision = 
     """The network named `key`, loaded once a process. `build` runs once a machine."""
     with _loading:
         if (key, precision) not in _loaded:
-            _loaded[key, precision] = Runner(str(_converted(key, build)), precision)
+            _loaded[key, precision] = Runner(_converted(key, build), precision)
         return _loaded[key, precision]
 
 
 class Runner:
     """Runs a network on one image. Each thread that calls it gets a core to itself."""
 
-    def __init__(self, network: "str | keras.Model", precision: Precision = "auto") -> None:
+    def __init__(self, path: Path, precision: Precision = "auto") -> None:
         settings = {
             "NUM_STREAMS": cores(),
             "ENABLE_CPU_PINNING": False,
             # Named outright, because the default on Arm is float16.
             "INFERENCE_PRECISION_HINT": "bf16" if precision == "auto" and has_bfloat16() else "f32",
         }
-        model = network if isinstance(network, str) else _convert(network)
-        self._compiled = _openvino().Core().compile_model(model, "CPU", settings)
+        self._compiled = _openvino().Core().compile_model(str(path), "CPU", settings)
         self._names = [output.any_name for output in self._compiled.outputs]
         self._thread = threading.local()
+        # OpenVINO's bindings set themselves up in the first call, and deadlock if two threads
+        # make it at once.
+        self(np.zeros(tuple(self._compiled.input().shape)[1:]))
 
     def __call__(self, image: np.ndarray) -> Outputs:
         if not hasattr(self._thread, "request"):
