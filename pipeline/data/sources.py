@@ -8,7 +8,7 @@ import pandas as pd
 from features.storage import digest
 from pipeline.data import survey
 from pipeline.data.demo import demo_folder
-from pipeline.data.download import obtain
+from pipeline.data.download import obtain, present
 from pipeline.data.folders import entries_from_folders
 from pipeline.data.labels import Entry, Vocabulary
 from pipeline.data.public import PUBLIC_SETS, is_outline
@@ -53,7 +53,7 @@ def open_source(dataset: str, data_root: Path, labelling: Labelling | None = Non
     labelling = labelling or Labelling()
     name = dataset.lower()
     if name in PUBLIC_SETS and not labelling.sheet:
-        return _public(name, data_root)
+        return _public(name, data_root, typed=Path(dataset))
     is_demo = name == DEMO and not labelling.sheet
     root = demo_folder() if is_demo else _folder(dataset, data_root)
     images = find_images(root)
@@ -116,9 +116,11 @@ def _folder(dataset: str, data_root: Path) -> Path:
     raise InputError(f"{dataset!r} is neither a folder nor one of {', '.join(NAMES)}.")
 
 
-def _public(name: str, data_root: Path) -> Source:
+def _public(name: str, data_root: Path, typed: Path) -> Source:
     public = PUBLIC_SETS[name]
-    root = obtain(public, data_root).resolve()
+    # A folder of that name right here is meant, sooner than a download.
+    is_here = typed.is_dir() and not present(public, data_root)
+    root = (typed if is_here else obtain(public, data_root)).resolve()
     entries = public.read(root, [path for path in find_images(root) if not is_outline(root, path)])
     if not entries:
         raise InputError(f"{root} holds none of {name}'s photographs. Get them from {public.home}.")

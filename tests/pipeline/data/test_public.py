@@ -64,6 +64,12 @@ def touch(root, names):
         (root / name).touch()
 
 
+def test_a_folder_with_a_sets_name_is_used_before_any_download(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    touch(tmp_path / "REFUGE", ["g0001.jpg"])
+    assert open_source("REFUGE", tmp_path / "data").root == tmp_path / "REFUGE"
+
+
 def test_publishers_layouts_yield_photographs_and_no_outlines(tmp_path, capsys):
     touch(
         tmp_path / "refuge", ["Training400/Glaucoma/g0001.jpg", "Disc_Cup_Masks/Glaucoma/g0001.bmp"]
