@@ -30,6 +30,7 @@ class Reviews:
 
     def __init__(self, folder: ScreeningFolder) -> None:
         self._home = folder.path / "reviews"
+        self._read: dict[tuple[str, int, int], Review] = {}
 
     def of(self, eye: str) -> Review:
         path = self._path(eye)
@@ -58,8 +59,8 @@ class Reviews:
 
     def applied(self, results: pd.DataFrame) -> pd.DataFrame:
         """`results` with each `verdict`, and the measurements of `corrected` outlines."""
-        stored = {path.stem: read_json(path, FORMAT) for path in self._home.glob("[!.]*.json")}
-        reviews = [stored.get(self._path(eye).stem, {}) for eye in results["id"]]
+        stored = self._stored()
+        reviews = [stored.get(_file_name(eye), {}) for eye in results["id"].tolist()]
         table = results.assign(
             verdict=[review.get("verdict") or "" for review in reviews],
             corrected=[bool(review.get("measurements")) for review in reviews],
@@ -71,8 +72,22 @@ class Reviews:
             table.loc[changed.index, ["vcdr_uncertainty", "rim_uncertainty"]] = np.nan
         return with_sides(table)
 
+    def _stored(self) -> dict[str, Review]:
+        """Every review by its file's name. Each key press asks, so only changed files are read."""
+        read = {}
+        for path in self._home.glob("[!.]*.json"):
+            status = path.stat()
+            stamp = path.name, status.st_ino, status.st_mtime_ns
+            read[stamp] = self._read.get(stamp) or read_json(path, FORMAT)
+        self._read = read
+        return {name: review for (name, _, _), review in read.items()}
+
     def _path(self, eye: str) -> Path:
-        return self._home / f"{eye.partition('-')[0] or 'none'}.json"
+        return self._home / _file_name(eye)
+
+
+def _file_name(eye: str) -> str:
+    return f"{eye.partition('-')[0] or 'none'}.json"
 
 
 def label_sheet(reviewed: pd.DataFrame) -> pd.DataFrame:
