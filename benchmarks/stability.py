@@ -16,6 +16,7 @@ import simplejpeg
 import pipeline
 from cdr.window import resize
 from classifiers.metrics import auc, mean_with_interval
+from pipeline.comparison.cross_validation import with_fold_held
 from pipeline.comparison.matrices import Matrix
 from pipeline.memo import Memo
 from pipeline.retraining.cohort import cohort
@@ -32,6 +33,7 @@ EDITS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 LARGE = 800  # only photographs this tall are halved
 EACH_SET = 40
+FOLDS = 5
 
 
 def edits(data_root: Path, scratch: Path) -> pd.DataFrame:
@@ -64,35 +66,36 @@ def edits(data_root: Path, scratch: Path) -> pd.DataFrame:
 
 
 def precisions(data_root: Path, scratch: Path) -> pd.DataFrame:
-    """SLE on InceptionV3's features of ACRIMA, fitted on each precision and scoring each."""
-    matrices, protocol = {}, pipeline.Protocol(test_share=0.4)
-    for precision in ("float32", "auto"):
-        recipe = pipeline.Recipe(name="inception", precision=precision)
-        path = pipeline.extract(
-            "acrima", [recipe], data_root=data_root, artifacts=scratch, protocol=protocol
+    """SLE fitted on each precision's features and scoring each, over five folds of a whole set."""
+    rows = []
+    for dataset, name in (("edc", "inception"), ("acrima", "inception"), ("acrima", "dinov2")):
+        matrices = []
+        for precision in ("float32", "auto"):
+            recipe = pipeline.Recipe(name=name, precision=precision)
+            path = pipeline.extract(dataset, [recipe], data_root=data_root, artifacts=scratch)
+            table = DatasetFolder(path).usable()
+            matrices.append(Matrix.read(DatasetFolder(path), name, table))
+        scores = np.zeros((2, 2, len(table)))  # fitted on, scoring, image
+        for fold in range(FOLDS):
+            turn = with_fold_held(table, fold, FOLDS, seed=0)
+            for fitted_on, matrix in enumerate(matrices):
+                model = matrix.fit(turn, "smote-tomek", seed=0)["sle"]
+                scores[fitted_on][:, turn["split"] == "test"] = [
+                    model.predict_proba(other.rows(turn, "test").X)[:, 1] for other in matrices
+                ]
+        y, refers = table["label"].to_numpy(), scores > 0.5
+        rows.append(
+            {
+                "set": dataset,
+                "features": name,
+                "auc_float32": auc(y, scores[0, 0]),
+                "auc_auto": auc(y, scores[1, 1]),
+                "float32_model_agrees": np.mean(refers[0, 0] == refers[0, 1]),
+                "auto_model_agrees": np.mean(refers[1, 0] == refers[1, 1]),
+                "two_models_agree": np.mean(refers[0, 0] == refers[1, 1]),
+            }
         )
-        table = DatasetFolder(path).usable()
-        matrices[precision] = Matrix.read(DatasetFolder(path), "inception", table)
-    y, scores = matrices["auto"].rows(table, "test").y, {}
-    for fitted_on, matrix in matrices.items():
-        model = matrix.fit(table, "smote-tomek", seed=0)["sle"]
-        for scored, other in matrices.items():
-            scores[fitted_on, scored] = model.predict_proba(other.rows(table, "test").X)[:, 1]
-    decisions = {pair: score > 0.5 for pair, score in scores.items()}
-    return pd.DataFrame(
-        {
-            "fitted_on": fitted_on,
-            "scoring": scored,
-            "auc": auc(y, score),
-            "same_as_own_precision": np.mean(
-                decisions[fitted_on, scored] == decisions[fitted_on, fitted_on]
-            ),
-            "same_as_all_float32": np.mean(
-                decisions[fitted_on, scored] == decisions["float32", "float32"]
-            ),
-        }
-        for (fitted_on, scored), score in scores.items()
-    )
+    return pd.DataFrame(rows)
 
 
 @click.command(help=__doc__)

@@ -70,7 +70,7 @@ class Runner:
 
 
 def _converted(key: str, build: Callable[[], "keras.Model"]) -> Path:
-    path = cache_home() / "networks" / f"{key}-{_toolchain()}.xml"
+    path = cache_home() / "networks" / f"{key}-{toolchain()}.xml"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
@@ -80,9 +80,10 @@ def _converted(key: str, build: Callable[[], "keras.Model"]) -> Path:
 
 
 @cache
-def _toolchain() -> str:
-    """Changes with OpenVINO and with any network's code, so that no old conversion is run."""
-    sources = sorted((Path(__file__).parent / "networks").glob("*.py"))
+def toolchain() -> str:
+    """Changes with OpenVINO and with any network's code, either of which may move last digits."""
+    here = Path(__file__).parent
+    sources = [*sorted(here.glob("networks/*.py")), here / "rounding.py"]
     return digest(version("openvino"), [file_digest(source) for source in sources])[:8]
 
 
@@ -100,6 +101,9 @@ def _convert(model: "keras.Model") -> Any:
     converted = _openvino().convert_model(graph.get_concrete_function(one_image))
     for output in converted.outputs:
         output.set_names(output.names & set(model.output))
+    from features.rounding import spare_from_rounding  # imports OpenVINO, so after `_openvino`
+
+    spare_from_rounding(converted)
     return converted
 
 

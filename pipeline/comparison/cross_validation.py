@@ -57,17 +57,21 @@ def cross_validate(
     return results
 
 
+def with_fold_held(table: pd.DataFrame, fold: int, folds: int, seed: int) -> pd.DataFrame:
+    """`table`, split so that one fold is its test part."""
+    held = deal(table, dict.fromkeys(map(str, range(folds)), 1), seed) == str(fold)
+    rest = deal(table[~held], {"train": 1 - VALIDATION_SHARE, "validation": VALIDATION_SHARE}, seed)
+    return table.assign(split=rest.reindex(table.index, fill_value="test"))
+
+
 def _rows(
     matrix: Matrix, table: pd.DataFrame, folds: int, seeds: range, balance: Balance
 ) -> list[dict[str, object]]:
     scores: dict[str, np.ndarray] = {}
     turns = [(repeat, seed, fold) for repeat, seed in enumerate(seeds) for fold in range(folds)]
     for repeat, seed, fold in track(turns, matrix.name):
-        held = deal(table, dict.fromkeys(map(str, range(folds)), 1), seed) == str(fold)
-        rest = deal(
-            table[~held], {"train": 1 - VALIDATION_SHARE, "validation": VALIDATION_SHARE}, seed
-        )
-        turn = table.assign(split=rest.reindex(table.index, fill_value="test"))
+        turn = with_fold_held(table, fold, folds, seed)
+        held = turn["split"] == "test"
         check_enough(turn, f"Fold {fold + 1} of {folds}")
         models = matrix.fit(turn, balance, seed)
         for name, model in models.items():
