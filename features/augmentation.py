@@ -1,6 +1,6 @@
 """Random changes to a photograph that leave its diagnosis as it was."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -19,6 +19,16 @@ class Augmentation:
     shift: float = 0.0
     brightness: float = 0.0
     mirror: bool = False
+    fades: bool = False
+
+    def at(self, progress: float) -> "Augmentation":
+        """As strong as it is that far through training, from 0 to 1.
+
+        Fading lets a network end on pictures like those it will judge, which settles its threshold.
+        """
+        left = 1 - progress if self.fades else 1
+        amounts = ("degrees", "shear_degrees", "zoom", "stretch", "shift", "brightness")
+        return replace(self, **{name: getattr(self, name) * left for name in amounts})
 
     def matrix(self, rng: np.random.Generator, window: Window, size: int) -> np.ndarray:
         """A random affine map from a square of `size` onto `window`, for `warp`."""

@@ -55,13 +55,14 @@ def _train(
         base = keras.Model(model.input, model.get_layer(deep.frozen_through).output)
         for layer in base.layers:
             layer.trainable = _is_new(layer.name)
-    size = min(recipe.batch_size, len(train.labels))
+    epochs, size = recipe.epochs, min(recipe.batch_size, len(train.labels))
 
     def batch(epoch: int, step: int) -> Batch:
         order = np.random.default_rng([recipe.seed, epoch]).permutation(len(train.labels))
         rows = order[step * size : (step + 1) * size]
         rng = np.random.default_rng([recipe.seed, epoch, step, 1])
-        images = np.stack([deep.augmentation(train.images[row], rng) for row in rows])
+        augment = deep.augmentation.at(epoch / epochs)
+        images = np.stack([augment(train.images[row], rng) for row in rows])
         return images.astype(np.float32), {"label": train.labels[rows]}
 
     predict = tf.function(lambda x: model(x)["logits"], autograph=False, reduce_retracing=True)
@@ -81,7 +82,7 @@ def _train(
         }
 
     schedule = Schedule(
-        epochs=recipe.epochs,
+        epochs=epochs,
         steps=len(train.labels) // size,
         learning_rate=recipe.learning_rate,
         patience=deep.patience,

@@ -15,6 +15,10 @@ _INCEPTION = Deep(
 )  # fmt: skip
 _TRAINED_INCEPTION = replace(_INCEPTION, must_train=True, epochs=3, patience=2)
 _PAPER_AUGMENTATION = Augmentation(degrees=40, shear_degrees=0.2, zoom=0.2, brightness=0.5)
+_ATTENTION_CNN = Deep(
+    builder="attention_cnn.attention_cnn", size=256, must_train=True, epochs=20, patience=20,
+    learning_rate=1e-3, augmentation=_PAPER_AUGMENTATION,
+)  # fmt: skip
 
 EXTRACTORS: dict[str, Extractor] = {
     "cdr": Handcrafted(),
@@ -23,10 +27,11 @@ EXTRACTORS: dict[str, Extractor] = {
     "inception-mixed7": replace(_INCEPTION, builder="inception.inception_mixed7"),
     "inception-cbam": replace(_TRAINED_INCEPTION, builder="inception.inception_cbam"),
     "inception-dense": replace(_TRAINED_INCEPTION, builder="inception.inception_dense"),
-    "attention-cnn": Deep(
-        builder="attention_cnn.attention_cnn", size=256, must_train=True, epochs=50, patience=25,
-        learning_rate=1e-3, augmentation=_PAPER_AUGMENTATION,
+    "attention-cnn": replace(
+        _ATTENTION_CNN, epochs=60, patience=40,
+        augmentation=replace(_PAPER_AUGMENTATION, mirror=True, fades=True),
     ),
+    "attention-cnn-paper": _ATTENTION_CNN,
     "alexnet": Deep(
         builder="alexnet.alexnet", size=224, pretrained=weights.ALEXNET, must_train=True,
         epochs=20, patience=10, batch_size=32, augmentation=_PAPER_AUGMENTATION,
