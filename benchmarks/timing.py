@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,14 +17,18 @@ class Cost:
 
 
 def timed(script: Path, *arguments: object) -> Cost:
-    with tempfile.TemporaryFile() as log:
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, script, *map(str, arguments)], stdout=log, stderr=log
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        if status:
-            log.seek(0)
-            raise RuntimeError(log.read().decode())
-    return Cost(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+    # A process inherits its parent's peak memory, so a small one, this file, starts it.
+    command = [sys.executable, __file__, str(script), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    return Cost(*map(float, done.stdout.split()))
+
+
+if __name__ == "__main__":
+    started = time.perf_counter()
+    process = subprocess.Popen([sys.executable, *sys.argv[1:]], stdout=sys.stderr)
+    _, status, usage = os.wait4(process.pid, 0)
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    sys.stdout.write(f"{time.perf_counter() - started} {megabytes}")
+    sys.exit(bool(status))
