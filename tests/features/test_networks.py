@@ -10,6 +10,7 @@ from safetensors.numpy import save_file
 from features import weights
 from features.errors import ExtractorError
 from features.networks.attention import cbam
+from features.networks.dinov2 import dinov2
 from features.recipe import Recipe
 from features.registry import extractor
 
@@ -41,6 +42,15 @@ def test_inception_matches_timm(real_data):
 def test_features_match_the_publishers_implementation(name):
     found = vector(name, PATCH, precision="float32")[PUBLISHED[name]["columns"]]
     assert found == pytest.approx(PUBLISHED[name]["values"], abs=1e-3)
+
+
+def test_dinov2_matches_its_authors_code_at_the_size_it_was_trained_at():
+    # Every 48th feature. At other sizes they resample the positions a little differently.
+    theirs = [-3.4187, -0.6603, 4.9517, 2.8248, 1.4308, -1.0806, 0.4912, -3.616]
+    theirs += [-0.9474, 0.0419, 1.324, 0.7949, 0.2425, -0.0122, 0.2098, -1.3132]
+    image = np.pad(skimage.data.astronaut(), ((3, 3), (3, 3), (0, 0))).astype(np.float32)
+    ours = dinov2(weights.DINOV2_SMALL.load(), 518)(image[None])["features"].numpy()[0]
+    assert ours[::48] == pytest.approx(theirs, abs=1e-3)
 
 
 def test_the_attention_cnn_has_the_papers_layers():
