@@ -1,6 +1,7 @@
 """Fitting all ten classifiers on one matrix."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,19 +37,17 @@ def fit_all(
     balance: Balance = "smote-tomek",
     seed: int = 0,
     tune: bool = False,
+    widths: Sequence[int] = (),
 ) -> dict[str, Pipeline]:
     """The eight classifiers and both ensembles, each from raw vectors to `predict_proba`.
 
     Imputing, scaling and balancing see `train` alone. `validation` weighs DLE's two halves and,
-    with `tune`, chooses among each classifier's settings.
+    with `tune`, chooses among each classifier's settings. `widths` counts the columns of each
+    extractor in a joined matrix.
     """
-    prepare = make_pipeline(
-        SimpleImputer(strategy="median" if np.isnan(train.X).any() else "mean",
-                      keep_empty_features=True),
-        StandardScaler(),
-    )  # fmt: skip
-    X, y = prepare.fit_transform(train.X.astype(np.float32)), train.y
-    held_X = prepare.transform(validation.X.astype(np.float32))
+    prepare = _preparation(train.X.astype(np.float32, copy=False), widths)
+    X, held_X = (prepare.transform(rows.X.astype(np.float32)) for rows in (train, validation))
+    y = train.y
     if balance == "smote-tomek":
         X, y = smote_tomek(X, y, seed)
     reduce = _components(X, seed)
@@ -76,6 +75,18 @@ def fit_all(
         "dle": double_level(members, held_X, validation.y),
     }
     return {name: Pipeline([("prepare", prepare), (name, m)]) for name, m in models.items()}
+
+
+def _preparation(X: np.ndarray, widths: Sequence[int]) -> Pipeline:
+    """Imputing and scaling. Each extractor gets an equal share of the variance, or nine ratios
+    would drown among a network's thousand columns."""
+    strategy = "median" if np.isnan(X).any() else "mean"
+    scaler = StandardScaler()
+    prepare = make_pipeline(SimpleImputer(strategy=strategy, keep_empty_features=True), scaler)
+    prepare.fit(X)
+    if len(widths) > 1:
+        scaler.scale_ *= np.sqrt(np.repeat(widths, widths) / np.mean(widths))
+    return prepare
 
 
 def _components(X: np.ndarray, seed: int) -> BaseEstimator:

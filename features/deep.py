@@ -12,7 +12,7 @@ from features.augmentation import Augmentation
 from features.disc import shipped
 from features.errors import ExtractorError
 from features.preparation import preparer
-from features.recipe import BestBy, Crop, Recipe, Vector
+from features.recipe import BestBy, Crop, Recipe, Vector, full_path
 from features.runtime import runner
 from features.storage import digest, file_digest
 from features.stored import load_weights
@@ -52,12 +52,14 @@ class Deep:
         epochs = self.epochs if recipe.epochs is None else recipe.epochs
         if not epochs and self.must_train and not self._was_given_weights(recipe):
             raise ExtractorError(f"{recipe.name} has random weights until trained: give --epochs.")
+        crop = recipe.crop or self.crop
         frozen = Recipe(
             name=recipe.name,
-            crop=recipe.crop or self.crop,
+            crop=crop,
             equalise=self.equalise if recipe.equalise is None else recipe.equalise,
             epochs=epochs,
-            weights=str(Path(recipe.weights).resolve()) if recipe.weights else None,
+            weights=full_path(recipe.weights),
+            disc_weights=full_path(recipe.disc_weights) if crop == "disc" else None,
             precision=recipe.precision,
         )
         if not epochs:
@@ -72,10 +74,8 @@ class Deep:
         )
 
     def identity(self, recipe: Recipe) -> str:
-        cropper = (
-            shipped.checksum(shipped.FOLDER / shipped.LOCATOR) if recipe.crop == "disc" else ""
-        )
-        return digest(self._start(recipe), cropper)
+        crops, locator = recipe.crop == "disc", recipe.disc_folder / shipped.LOCATOR
+        return digest(self._start(recipe), shipped.checksum(locator) if crops else "")
 
     def enough(self, recipe: Recipe) -> int:
         return shipped.ENOUGH if recipe.crop == "disc" else self.size

@@ -24,7 +24,7 @@ def framer(recipe: Recipe) -> Callable[[np.ndarray, int], np.ndarray]:
     """A function from a photograph and a size to the square that the recipe looks at."""
     if recipe.crop != "disc":
         return lambda image, size: resize(image, size, size)
-    locator = shipped.locator(precision=recipe.precision)
+    locator = shipped.locator(recipe.disc_folder, recipe.precision)
 
     def around_disc(image: np.ndarray, size: int) -> np.ndarray:
         try:

@@ -8,7 +8,7 @@ import numpy as np
 
 from cdr.geometry import Measurements, measure
 from features.disc import shipped
-from features.recipe import Recipe, Vector
+from features.recipe import Recipe, Vector, full_path
 
 COLUMNS = tuple(field.name for field in fields(Measurements))
 
@@ -38,10 +38,11 @@ class Learned:
     columns = COLUMNS
 
     def complete(self, recipe: Recipe) -> Recipe:
-        return Recipe(name=recipe.name, precision=recipe.precision)
+        folder = full_path(recipe.disc_weights)
+        return Recipe(name=recipe.name, disc_weights=folder, precision=recipe.precision)
 
     def identity(self, recipe: Recipe) -> str:
-        return shipped.finder_identity()
+        return shipped.finder_identity(recipe.disc_folder)
 
     def enough(self, recipe: Recipe) -> int:
         return shipped.ENOUGH
@@ -50,7 +51,7 @@ class Learned:
         return True
 
     def load(self, recipe: Recipe, trained: Path | None) -> Callable[[np.ndarray], Vector]:
-        find = shipped.disc_finder(precision=recipe.precision)
+        find = shipped.disc_finder(recipe.disc_folder, recipe.precision)
         return lambda image: _vector(measure(find(image)[1].mask()))
 
 

@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
+from features.disc import shipped
 from features.runtime import Precision
 
 Crop = Literal["none", "disc"]
@@ -27,7 +28,13 @@ class Recipe:
     all_layers: bool = False
     seed: int = 0
     weights: str | None = None
+    disc_weights: str | None = None
     precision: Precision = "auto"
+
+    @property
+    def disc_folder(self) -> Path:
+        """Where the networks that find and outline the disc lie."""
+        return Path(self.disc_weights) if self.disc_weights else shipped.FOLDER
 
 
 @dataclass(frozen=True)
@@ -63,7 +70,12 @@ class Extractor(Protocol):
         """The shortest side of photograph that loses this extractor nothing."""
 
     def uses_shipped_weights(self, recipe: Recipe) -> bool:
-        """Whether a network that was trained on the public sets takes part."""
+        """Whether the disc networks, which were trained on the public sets, take part."""
 
     def load(self, recipe: Recipe, trained: Path | None) -> Callable[[np.ndarray], Vector]:
         """A function of an RGB image. It raises `MeasurementError` rather than guess."""
+
+
+def full_path(folder: str | None) -> str | None:
+    """A recipe is stored, and sent to workers, so its folders must not depend on where it ran."""
+    return str(Path(folder).resolve()) if folder else None

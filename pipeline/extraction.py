@@ -14,6 +14,7 @@ from features.deep import Deep
 from features.preparation import preparer
 from features.recipe import Labelled, Recipe
 from features.registry import DEFAULT_EXTRACTORS, extractor
+from features.runtime import toolchain
 from features.storage import digest
 from pipeline.caches import Cache, StaleCacheError, read_about, split_key
 from pipeline.data.sources import DEMO, Labelling, open_source
@@ -78,8 +79,10 @@ def _extract_one(
 
     kind = extractor(recipe.name)
     X, facts = np.full((len(table), len(kind.columns)), np.nan, np.float32), []
+    # Rows from before an upgrade are not mixed with later ones: a classifier could tell them apart.
+    task = digest(vectoriser.key, toolchain())
     rows = memo.rows(
-        recipe.name, vectoriser.key, vectoriser, files, table["sha256"].tolist(),
+        recipe.name, task, vectoriser, files, table["sha256"].tolist(),
         prepare=vectoriser.load, scheduler=scheduler,
     )  # fmt: skip
     for position, row in enumerate(rows):
@@ -97,7 +100,6 @@ def _extract_one(
         "extractor": record,
         "trained_for": trained_for,
         "columns": kind.columns,
-        "uses_shipped_weights": kind.uses_shipped_weights(recipe),
         "from_scratch": isinstance(kind, Deep) and not kind.starts_pretrained(recipe),
         "extract_ms": float(found["ms"].median()),
     }

@@ -1,13 +1,16 @@
 """Recognising the photographs that trained a model, also when resized or saved again."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from features.disc import shipped
+from features.recipe import Recipe
+from features.registry import extractor
 from pipeline.data.copies import SIDE
 
 BITS = 256
@@ -30,6 +33,13 @@ def seen(sketches: Sequence[str], trained_on: Sequence[str]) -> np.ndarray:
 
 def shipped_sketches(folder: Path = shipped.FOLDER) -> list[str]:
     return pd.read_csv(folder / FILE_NAME, dtype=str)["sketch"].tolist()
+
+
+def sketches_behind(extractors: Iterable[Mapping[str, Any]]) -> list[str]:
+    """Of the photographs that trained the disc networks which these stored extractors use."""
+    recipes = (Recipe(**record["recipe"]) for record in extractors)
+    folders = {one.disc_folder for one in recipes if extractor(one.name).uses_shipped_weights(one)}
+    return [sketch for folder in folders for sketch in shipped_sketches(folder)]
 
 
 def _words(sketches: Sequence[str]) -> np.ndarray:

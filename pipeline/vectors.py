@@ -79,7 +79,7 @@ def recipe_key(recipe: Recipe) -> str:
     """Weights count by their content, not by their folder. A default setting does not count,
     so that a setting added later leaves stored keys as they are."""
     defaults = asdict(Recipe(name=""))
-    settings = asdict(replace(recipe, weights=None))
+    settings = asdict(replace(recipe, weights=None, disc_weights=None))
     chosen = {name: value for name, value in settings.items() if value != defaults[name]}
     return digest(chosen, extractor(recipe.name).identity(recipe))
 

@@ -88,7 +88,7 @@ protocol = together(
 
 RECIPE = (
     "crop", "equalise", "epochs", "batch_size", "learning_rate", "grid", "all_layers", "weights",
-    "precision",
+    "disc_weights", "precision",
 )  # fmt: skip
 recipe = together(
     click.option("--crop", type=choice("disc", "none"), help="Crop before a deep extractor."),
@@ -100,6 +100,8 @@ recipe = together(
     click.option("--all-layers", is_flag=True, help="Fine-tune the early layers too."),
     click.option("--weights", type=click.Path(exists=True, file_okay=False),
                  help="A folder of pretrained weights, instead of the hub."),
+    click.option("--disc-weights", type=click.Path(exists=True, file_okay=False),
+                 help="A folder from `retrain`, instead of the shipped disc networks."),
     precision,
 )  # fmt: skip
 

@@ -134,7 +134,6 @@ def _about(
         "balance": balance,
         **{name: settings[name] for name in ("seed", "tune", "libraries")},
         "extractors": settings["features"][matrix.name],
-        "uses_shipped_weights": matrix.any("uses_shipped_weights"),
         "dataset_folder": run.path.parents[1].resolve(),
         "run": run.path.name,
         "prevalence": 0.5 if balance == "smote-tomek" else float(labels.mean()["train"]),

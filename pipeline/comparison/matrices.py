@@ -13,18 +13,19 @@ from features.registry import extractor
 from pipeline.caches import StaleCacheError, read_cache
 from pipeline.errors import InputError
 from pipeline.progress import say
-from pipeline.provenance import seen, shipped_sketches
+from pipeline.provenance import seen, sketches_behind
 from pipeline.workspace import DatasetFolder
 
 
 @dataclass(frozen=True)
 class Matrix:
-    """`parts` describes each extractor whose columns are in `X`."""
+    """`parts` describes each extractor whose columns are in `X`, and `widths` counts them."""
 
     name: str
     X: np.ndarray
     softmax: np.ndarray
     parts: list[dict[str, Any]]
+    widths: list[int]
 
     @classmethod
     def read(cls, folder: DatasetFolder, name: str, table: pd.DataFrame) -> "Matrix":
@@ -35,7 +36,8 @@ class Matrix:
         caches = [read_cache(folder, single, table) for single in names]
         softmax = caches[0].softmax if len(caches) == 1 else np.full(len(table), np.nan)
         X = np.hstack([cache.X for cache in caches]) if len(caches) > 1 else caches[0].X
-        return cls("+".join(names), X, softmax, [cache.about for cache in caches])
+        widths = [cache.X.shape[1] for cache in caches]
+        return cls("+".join(names), X, softmax, [cache.about for cache in caches], widths)
 
     @property
     def measured(self) -> np.ndarray:
@@ -55,13 +57,12 @@ class Matrix:
         train, validation = self.rows(table, "train"), self.rows(table, "validation")
         if np.isnan(train.X).all():
             raise InputError(f"{self.name} could measure none of the training images.")
-        return fit_all(train, validation, balance=balance, seed=seed, tune=tune)
+        return fit_all(train, validation, balance=balance, seed=seed, tune=tune, widths=self.widths)
 
     def already_seen(self, table: pd.DataFrame) -> int:
-        """How many of these images trained the shipped networks that made this matrix."""
-        if not self.any("uses_shipped_weights"):
-            return 0
-        return int(seen(table["sketch"].tolist(), shipped_sketches()).sum())
+        """How many of these images trained the disc networks that made this matrix."""
+        trained_on = sketches_behind(part["extractor"] for part in self.parts)
+        return int(seen(table["sketch"].tolist(), trained_on).sum())
 
 
 def read_matrices(folder: DatasetFolder, names: Sequence[str], table: pd.DataFrame) -> list[Matrix]:

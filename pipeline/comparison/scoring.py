@@ -50,15 +50,18 @@ def beside_shortcut(results: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     return models.assign(**figures, beats_shortcut=gains > 0)
 
 
+def best_on_validation(results: pd.DataFrame) -> str:
+    """The model of highest validation AUC, then least Brier score. The test rows have no say."""
+    ranked = results.sort_values(
+        ["validation_auc", "validation_brier"], ascending=[False, True], kind="stable"
+    )
+    return model_names(ranked).iloc[0]
+
+
 def with_recommendation(
     results: pd.DataFrame, pairs: pd.DataFrame, candidates: pd.Series
 ) -> pd.DataFrame:
-    """Recommend by validation AUC, then Brier score. The test rows have no say."""
-    ranked = results[candidates].sort_values(
-        ["validation_auc", "validation_brier"], ascending=[False, True], kind="stable"
-    )
-    names = model_names(results)
-    best = names[ranked.index[0]]
+    names, best = model_names(results), best_on_validation(results[candidates])
     against = pairs[(pairs["first"] == best) | (pairs["second"] == best)]
     apart = against.loc[against["auc_differs"], ["first", "second"]].to_numpy().ravel()
     return results.assign(

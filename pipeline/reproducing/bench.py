@@ -19,11 +19,16 @@ from pipeline.indexing import Protocol
 from pipeline.outputs import write_csv
 from pipeline.workspace import DatasetFolder, Workspace
 
+FACTS = ["validation_auc", "validation_brier", "shortcut_accuracy", "shortcut_auc", "n_seen"]
+
 
 @dataclass(frozen=True)
 class Bench:
+    """`retrained` is where `retrain` leaves its networks."""
+
     data_root: Path
     workspace: Workspace
+    retrained: Path
 
     def extracted(
         self, dataset: str, features: Sequence[str | Recipe], protocol: Protocol
@@ -41,16 +46,17 @@ class Bench:
         protocol: Protocol,
         balance: Balance = "smote-tomek",
     ) -> pd.DataFrame:
-        """Every model's test predictions, with `recommended` set for validation's choice."""
+        """Every model's test predictions, beside its figures on the validation rows."""
         folder = self.extracted(dataset, features, protocol)
         names = [one if isinstance(one, str) else one.name for one in features]
         singles = sorted({single for name in names for single in name.split("+")})
         caches = [read_about(folder.cache(name))["key"] for name in singles]
-        kept = folder.path / f"predictions-{digest(names, caches, folder.about(), balance)}.csv"
+        key = digest(names, caches, folder.about(), balance, FACTS)
+        kept = folder.path / f"predictions-{key}.csv"
         if not kept.exists():
             results = classify(dataset, names, balance=balance, artifacts=self._for(protocol))
             scores = pd.read_csv(folder.path / "predictions.csv")
-            write_csv(kept, scores.merge(results[[*KEY, "recommended", "shortcut_accuracy"]]))
+            write_csv(kept, scores.merge(results[[*KEY, *FACTS]]))
         return pd.read_csv(kept).assign(dataset=dataset, **asdict(protocol))
 
     def _for(self, protocol: Protocol) -> Workspace:
@@ -80,10 +86,8 @@ def summarised(runs: Sequence[pd.DataFrame], by: Sequence[str] = KEY) -> pd.Data
     keys = ["dataset", "split", "test_share", *by]
     rows = [
         dict(zip(keys, name, strict=True))
-        | {
-            "splits": model["seed"].nunique(),
-            "shortcut_accuracy": model["shortcut_accuracy"].mean(),
-        }
+        | {"splits": model["seed"].nunique(), "n_seen": model["n_seen"].max()}
+        | {shortcut: model[shortcut].mean() for shortcut in ("shortcut_accuracy", "shortcut_auc")}
         | with_intervals(*over_splits(model))
         for name, model in pd.concat(runs).groupby(keys, sort=False)
     ]

@@ -21,12 +21,11 @@ from pipeline.data.outlines import OUTLINES
 from pipeline.data.sources import open_source
 from pipeline.data.splits import deal
 from pipeline.images.reading import read_photo
-from pipeline.indexing import Protocol, SplitMethod
-from pipeline.reproducing.bench import Bench, over_splits, summarised
+from pipeline.indexing import Protocol
+from pipeline.reproducing.bench import Bench, over_splits
 from pipeline.reproducing.papers import TRAINED_SEEDS
 from pipeline.retraining.validation import agreement, mean_agreement
 
-FROZEN_SEEDS = range(5)
 CROPS: tuple[Crop, ...] = ("none", "disc")
 
 
@@ -78,24 +77,6 @@ def preparation(bench: Bench) -> pd.DataFrame:
             row[dataset] = auc(y, score)
         rows.append(row)
     return pd.DataFrame(rows)
-
-
-def frozen(bench: Bench) -> pd.DataFrame:
-    """On each split, the frozen features and classifier that do best on its validation rows."""
-    # Drishti's is the only test part that the shipped disc networks have seen none of.
-    deep = [Recipe(name=name, crop="none") for name in ("dinov2", "dinov2+inception-mixed7")]
-    geometry = [Recipe(name="cdr-learned"), Recipe(name="cdr-learned+dinov2")]
-    sets: list[tuple[str, SplitMethod, list[Recipe]]] = [
-        ("acrima", "grouped", deep),
-        ("edc", "random", deep),
-        ("edc-fair", "grouped", deep),
-        ("drishti", "grouped", geometry),
-    ]
-    runs = [
-        bench.predictions(name, features, Protocol(split=split, seed=seed))
-        for (name, split, features), seed in product(sets, FROZEN_SEEDS)
-    ]
-    return summarised([run[run["recommended"]] for run in runs], by=[])
 
 
 def resampling(bench: Bench) -> pd.DataFrame:

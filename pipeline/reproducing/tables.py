@@ -9,7 +9,7 @@ import pandas as pd
 from pipeline.errors import InputError, MissingDataError, listed
 from pipeline.outputs import own_folder, write_csv
 from pipeline.progress import say
-from pipeline.reproducing import papers, studies
+from pipeline.reproducing import papers, search, studies
 from pipeline.reproducing.bench import Bench
 from pipeline.workspace import StrPath, Workspace
 
@@ -23,7 +23,8 @@ TABLES: dict[str, Callable[[Bench], pd.DataFrame]] = {
     "attention-70-30": partial(papers.attention_baselines, test_share=0.3),
     "cbam": studies.cbam,
     "preparation": studies.preparation,
-    "frozen": studies.frozen,
+    "frozen": search.frozen,
+    "best": search.best,
     "resampling": studies.resampling,
 }
 
@@ -37,7 +38,8 @@ def reproduce(
     """Build the named tables, or all for which there is data, into `reproduce/NAME.csv`."""
     if unknown := set(tables) - set(TABLES):
         raise InputError(f"No table is called {listed(unknown)}. Use {', '.join(TABLES)}.")
-    bench = Bench(Path(data_root), Workspace.at(artifacts).below("reproduce"))
+    workspace = Workspace.at(artifacts)
+    bench = Bench(Path(data_root), workspace.below("reproduce"), workspace.path / "screening")
     own_folder(bench.workspace.path)
     built = {}
     for name in tables or TABLES:

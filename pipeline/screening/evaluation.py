@@ -118,4 +118,4 @@ def _trained_on(screener: Screener) -> list[str]:
     if examiner.model is None:
         return provenance.shipped_sketches(examiner.weights)
     about = read_about(examiner.model)
-    return about["trained_on"] + provenance.shipped_sketches() * about["uses_shipped_weights"]
+    return about["trained_on"] + provenance.sketches_behind(about["extractors"])

@@ -62,7 +62,7 @@ def test_a_vessel_bends_where_it_was_drawn_to():
 
 
 def test_outlines_agree_with_drishtis_experts(real_data, artifacts):
-    figures = handcrafted(Bench(real_data, Workspace.at(artifacts))).iloc[0]
+    figures = handcrafted(Bench(real_data, Workspace.at(artifacts), artifacts)).iloc[0]
     assert figures["disc_dice"] >= 0.9
     assert figures["cup_dice"] >= 0.75
     assert figures["vcdr_error"] <= 0.1

@@ -93,3 +93,11 @@ def test_the_large_svm_ranks_like_the_exact_one(monkeypatch):
 def test_smote_tomek_evens_the_classes():
     assert is_uneven(TRAIN.y)
     assert not is_uneven(smote_tomek(TRAIN.X, TRAIN.y, seed=0)[1])
+
+
+def test_a_few_columns_do_not_drown_when_joined_to_many():
+    train, held, test = (Rows(*blobs(n, 1004, gap=1.5, seed=n)) for n in (120, 40, 300))
+    joined = fit_all(train, held, widths=[4, 1000])
+    variances = joined["lr"][0].transform(train.X).var(axis=0)
+    assert variances[:4].sum() == pytest.approx(variances[4:].sum(), rel=1e-3)
+    assert auc(test.y, risk(joined["knn"], test)) > 0.95

@@ -6,10 +6,11 @@ import pandas as pd
 import pytest
 
 import pipeline
+from features.disc import shipped
 from pipeline import InputError, Protocol
 from pipeline.data.demo import synthetic_eye
 from pipeline.vectors import Vectoriser
-from tests.helpers import save
+from tests.helpers import glaucoma, save
 
 
 @pytest.fixture
@@ -118,3 +119,31 @@ def test_hostile_names_stay_text_everywhere(eyes, artifacts):
     assert "<script>" not in pipeline.report(artifacts=artifacts).read_text()
     for name in ("images.csv", "predictions.csv"):
         assert set(pd.read_csv(folder / name)["path"].str[0]) == {"'", "n"}
+
+
+def test_rows_from_before_an_upgrade_are_not_mixed_with_later_ones(
+    eyes, artifacts, computed, monkeypatch
+):
+    pipeline.extract(eyes, "cdr", artifacts=artifacts)
+    computed.clear()
+    monkeypatch.setattr("pipeline.extraction.toolchain", lambda: "newer")
+    new_eye(eyes / "normal" / "new.jpg")
+    pipeline.extract(eyes, "cdr", artifacts=artifacts)
+    assert len(computed) == 25
+
+
+def test_other_disc_networks_bring_their_own_training_images(eyes, artifacts, tmp_path):
+    retrained = shutil.copytree(shipped.FOLDER, tmp_path / "retrained")
+    folder = pipeline.extract(eyes, "cdr-learned", artifacts=artifacts)
+    assert pipeline.classify(artifacts=artifacts)["n_seen"].max() == 0
+
+    images = pd.read_csv(folder / "images.csv", dtype=str)
+    images.to_csv(retrained / "trained_on.csv")
+    options = "--features", "cdr-learned", "--disc-weights", retrained, "--artifacts", artifacts
+    assert glaucoma("extract", "--dataset", eyes, *options).exit_code == 0
+    assert pipeline.classify(artifacts=artifacts)["n_seen"].min() == sum(images["split"] == "test")
+
+    (retrained / shipped.SEGMENTER).rename(tmp_path / "elsewhere")
+    shipped.checksum.cache_clear()
+    with pytest.raises(pipeline.ExtractorError, match="is missing"):
+        pipeline.load_model(folder / "models" / "cdr-learned-sle.joblib")

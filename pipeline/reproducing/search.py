@@ -1,0 +1,59 @@
+"""The best configuration for each set, chosen afresh on each split's validation rows."""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+
+import pandas as pd
+
+from features.recipe import Recipe
+from pipeline import provenance
+from pipeline.comparison.scoring import best_on_validation, model_names
+from pipeline.errors import MissingDataError
+from pipeline.indexing import Protocol, SplitMethod
+from pipeline.reproducing.bench import Bench, summarised
+
+SEEDS = range(5)
+SETS: dict[str, SplitMethod] = {
+    "acrima": "grouped", "edc": "random", "edc-fair": "grouped", "drishti": "grouped",
+}  # fmt: skip
+
+
+def frozen(bench: Bench) -> pd.DataFrame:
+    """Among the frozen features that need no network but the shipped and the public ones."""
+    return _search(bench, _frozen)
+
+
+def best(bench: Bench) -> pd.DataFrame:
+    """The same, and the disc's crop and geometry from networks that never saw the set."""
+    folders = {name: bench.retrained / f"without-{name}" for name in ("acrima", "edc")}
+    for folder in folders.values():
+        if not (folder / provenance.FILE_NAME).exists():
+            raise MissingDataError(f"{folder} has no networks. Run `retrain` first.")
+
+    def candidates(dataset: str) -> list[Recipe]:
+        if folder := folders.get(dataset.removesuffix("-fair")):
+            return [*_frozen(dataset), Recipe(name="cdr-learned+dinov2", disc_weights=str(folder))]
+        return _frozen(dataset)
+
+    return _search(bench, candidates)
+
+
+def _frozen(dataset: str) -> list[Recipe]:
+    # Drishti's is the only test part that the shipped disc networks have seen none of.
+    if dataset == "drishti":
+        return [Recipe(name="cdr-learned"), Recipe(name="cdr-learned+dinov2")]
+    return [Recipe(name=name, crop="none") for name in ("dinov2", "dinov2+inception-mixed7")]
+
+
+def _search(bench: Bench, candidates: Callable[[str], Sequence[Recipe]]) -> pd.DataFrame:
+    winners = []
+    for (dataset, split), seed in product(SETS.items(), SEEDS):
+        protocol = Protocol(split=split, seed=seed)
+        tried = pd.concat(
+            bench.predictions(dataset, [one], protocol) for one in candidates(dataset)
+        )
+        winners.append(tried[model_names(tried) == best_on_validation(tried)])
+    chosen = pd.concat(winner.head(1) for winner in winners)
+    names = (chosen["features"] + " " + chosen["classifier"]).groupby(chosen["dataset"].to_numpy())
+    table = summarised(winners, by=[])
+    return table.assign(chosen=table["dataset"].map(names.agg(", ".join)))
