@@ -102,6 +102,10 @@ def training(run: Run) -> Iterator[Line]:
         history = next(artifacts.glob("acrima/networks/*/history.json"))
         curves.append(pd.DataFrame(json.loads(history.read_text())["chosen"]["epochs"]))
     yield "extract inception-cbam, whole command", costs[0], costs[1]
+    epochs = (
+        Cost(c["seconds"].median(), cost.megabytes) for c, cost in zip(curves, costs, strict=True)
+    )
+    yield "one epoch", next(epochs), next(epochs)
     goal = min(curve["validation_auc"].max() for curve in curves)
     ours, theirs = (
         Cost(curve["seconds"].cumsum()[curve["validation_auc"] >= goal].iloc[0], cost.megabytes)

@@ -16,7 +16,7 @@ from pipeline.comparison.classification import classify
 from pipeline.comparison.scoring import KEY
 from pipeline.extraction import extract
 from pipeline.indexing import Protocol
-from pipeline.outputs import write_csv
+from pipeline.outputs import locked, write_csv
 from pipeline.workspace import DatasetFolder, Workspace
 
 FACTS = ["validation_auc", "validation_brier", "shortcut_accuracy", "shortcut_auc", "n_seen"]
@@ -50,13 +50,14 @@ class Bench:
         folder = self.extracted(dataset, features, protocol)
         names = [one if isinstance(one, str) else one.name for one in features]
         singles = sorted({single for name in names for single in name.split("+")})
-        caches = [read_about(folder.cache(name))["key"] for name in singles]
-        key = digest(names, caches, folder.about(), balance, FACTS)
-        kept = folder.path / f"predictions-{key}.csv"
-        if not kept.exists():
-            results = classify(dataset, names, balance=balance, artifacts=self._for(protocol))
-            scores = pd.read_csv(folder.path / "predictions.csv")
-            write_csv(kept, scores.merge(results[[*KEY, *FACTS]]))
+        with locked(folder.path):  # or another run could replace the predictions unread
+            caches = [read_about(folder.cache(name))["key"] for name in singles]
+            key = digest(names, caches, folder.about(), balance, FACTS)
+            kept = folder.path / f"predictions-{key}.csv"
+            if not kept.exists():
+                results = classify(dataset, names, balance=balance, artifacts=self._for(protocol))
+                scores = pd.read_csv(folder.path / "predictions.csv")
+                write_csv(kept, scores.merge(results[[*KEY, *FACTS]]))
         return pd.read_csv(kept).assign(dataset=dataset, **asdict(protocol))
 
     def _for(self, protocol: Protocol) -> Workspace:
