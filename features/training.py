@@ -122,8 +122,15 @@ def _optimizer(
 ) -> keras.Optimizer:
     class Adam(keras.optimizers.Adam):
         def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
-            scale = scales[self._get_variable_index(variable)]
-            super().update_step(gradient, variable, learning_rate * scale)
+            # Keras's own arithmetic, in one pass over the weights instead of a dozen.
+            index = self._get_variable_index(variable)
+            step = tf.cast(self.iterations + 1, tf.float32)
+            tf.raw_ops.ResourceApplyAdam(
+                var=variable.handle, m=self._momentums[index].handle,
+                v=self._velocities[index].handle, grad=gradient, lr=learning_rate * scales[index],
+                beta1=self.beta_1, beta1_power=self.beta_1**step,
+                beta2=self.beta_2, beta2_power=self.beta_2**step, epsilon=self.epsilon,
+            )  # fmt: skip
 
     scales = [rate_of(weight) for weight in weights]
     total = schedule.epochs * schedule.steps

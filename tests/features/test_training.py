@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from features import fine_tuning
+from features import fine_tuning, training
 from features.deep import Deep
 from features.recipe import Labelled, Recipe
 from features.training import Schedule, fit
@@ -67,3 +67,18 @@ def test_the_grid_is_settled_on_validation_rows(tmp_path, monkeypatch):
     fine_tuning.fine_tune(deep, recipe, rows, rows, tmp_path / "weights.safetensors")
     assert json.loads((tmp_path / "history.json").read_text())["chosen"]["learning_rate"] == 1e-3
     assert not list(tmp_path.glob("*.checkpoint"))
+
+
+@pytest.mark.parametrize("scale", [1.0, 5.0])
+def test_the_fused_optimizer_steps_like_kerass_adam(scale):
+    rng = np.random.default_rng(0)
+    ours, theirs = (keras.Variable(np.ones(6, np.float32)) for _ in range(2))
+    schedule = Schedule(epochs=1, steps=20, learning_rate=0.01)
+    fused = training._optimizer(schedule, [ours], lambda _: scale)
+    plain = keras.optimizers.Adam(global_clipnorm=2.0)
+    for gradient in rng.normal(0.5, 1, (20, 6)).astype(np.float32):
+        plain.learning_rate = scale * fused.learning_rate
+        fused.apply([tf.constant(gradient)], [ours])
+        plain.apply([tf.constant(gradient)], [theirs])
+    assert ours.numpy().mean() < 0.99
+    assert ours.numpy() == pytest.approx(theirs.numpy(), abs=1e-4)
