@@ -1,6 +1,7 @@
 """The best configuration for each set, chosen afresh on each split's validation rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import product
 
 import pandas as pd
@@ -11,6 +12,7 @@ from pipeline.comparison.scoring import best_on_validation, model_names
 from pipeline.errors import MissingDataError
 from pipeline.indexing import Protocol, SplitMethod
 from pipeline.reproducing.bench import Bench, summarised
+from pipeline.reproducing.papers import TRAINED_SEEDS
 
 SEEDS = range(5)
 SETS: dict[str, SplitMethod] = {
@@ -38,6 +40,13 @@ def best(bench: Bench) -> pd.DataFrame:
     return _search(bench, candidates)
 
 
+def fine_tuned(bench: Bench) -> pd.DataFrame:
+    """The frozen ones, and InceptionV3+CBAM alone or joined. Drishti is too small to train it."""
+    trained = [Recipe(name=n, crop="none") for n in ("inception-cbam", "dinov2+inception-cbam")]
+    datasets = [name for name in SETS if name != "drishti"]
+    return _search(bench, lambda name: [*_frozen(name), *trained], datasets, TRAINED_SEEDS)
+
+
 def _frozen(dataset: str) -> list[Recipe]:
     # Drishti's is the only test part that the shipped disc networks have seen none of.
     if dataset == "drishti":
@@ -45,13 +54,17 @@ def _frozen(dataset: str) -> list[Recipe]:
     return [Recipe(name=name, crop="none") for name in ("dinov2", "dinov2+inception-mixed7")]
 
 
-def _search(bench: Bench, candidates: Callable[[str], Sequence[Recipe]]) -> pd.DataFrame:
+def _search(
+    bench: Bench,
+    candidates: Callable[[str], Sequence[Recipe]],
+    datasets: Iterable[str] = SETS,
+    seeds: range = SEEDS,
+) -> pd.DataFrame:
     winners = []
-    for (dataset, split), seed in product(SETS.items(), SEEDS):
-        protocol = Protocol(split=split, seed=seed)
-        tried = pd.concat(
-            bench.predictions(dataset, [one], protocol) for one in candidates(dataset)
-        )
+    for dataset, seed in product(datasets, seeds):
+        protocol = Protocol(split=SETS[dataset], seed=seed)
+        recipes = (replace(one, seed=seed) for one in candidates(dataset))
+        tried = pd.concat(bench.predictions(dataset, [one], protocol) for one in recipes)
         winners.append(tried[model_names(tried) == best_on_validation(tried)])
     chosen = pd.concat(winner.head(1) for winner in winners)
     names = (chosen["features"] + " " + chosen["classifier"]).groupby(chosen["dataset"].to_numpy())

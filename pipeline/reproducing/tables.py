@@ -24,6 +24,7 @@ TABLES: dict[str, Callable[[Bench], pd.DataFrame]] = {
     "cbam": studies.cbam,
     "preparation": studies.preparation,
     "frozen": search.frozen,
+    "fine-tuned": search.fine_tuned,
     "best": search.best,
     "resampling": studies.resampling,
 }

@@ -41,6 +41,20 @@ def test_validation_picks_the_best_configuration_whatever_the_test_says():
     assert table.loc["drishti", "chosen"] == ", ".join(["cdr-learned+dinov2 rf"] * 5)
 
 
+def test_a_fine_tuned_candidate_trains_with_its_splits_seed():
+    trained = set()
+
+    class Recording:
+        def predictions(self, dataset, recipes, protocol):
+            name, seed = recipes[0].name, recipes[0].seed
+            if "cbam" in name:
+                trained.add((seed, protocol.seed))
+            return scored(dataset, name, "lr", protocol)
+
+    assert search.fine_tuned(Recording())["splits"].tolist() == [3, 3, 3]
+    assert trained == {(0, 0), (1, 1), (2, 2)}
+
+
 def test_cbams_gain_is_a_paired_difference():
     class Paired:
         def predictions(self, dataset, names, protocol):
