@@ -1,21 +1,26 @@
 """Drawing heat maps, and measuring where their heat lies."""
 
+from collections.abc import Iterator, Sequence
+
 import cv2
 import numpy as np
 
 
-def heat_layer(heat: np.ndarray, size: int, full: float | None = None) -> np.ndarray:
-    """An RGBA picture, clear where there is no heat, and brightest at `full` or the maximum."""
+def heat_layer(heat: np.ndarray, size: int, full: float) -> np.ndarray:
+    """An RGBA picture, clear where there is no heat, and brightest at `full`."""
     smooth = cv2.resize(heat.astype(np.float32), (size, size), interpolation=cv2.INTER_CUBIC)
-    strength = np.clip(smooth / (full or max(float(smooth.max()), 1e-12)), 0, 1)
+    strength = np.clip(smooth / full, 0, 1)
     colours = cv2.applyColorMap((strength * 255).astype(np.uint8), cv2.COLORMAP_VIRIDIS)
     return np.dstack([colours[..., ::-1], (np.sqrt(strength) * 150).astype(np.uint8)])
 
 
-def with_heat(picture: np.ndarray, heat: np.ndarray) -> np.ndarray:
-    layer = heat_layer(heat, len(picture))
-    alpha = layer[..., 3:] / 255
-    return (picture * (1 - alpha) + layer[..., :3] * alpha).astype(np.uint8)
+def with_heat(pictures: Sequence[np.ndarray], heats: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
+    """All on one scale, or a normal eye's trace of heat would look like a finding."""
+    full = max(float(heat.max()) for heat in heats) or 1.0
+    for picture, heat in zip(pictures, heats, strict=True):
+        layer = heat_layer(heat, len(picture), full)
+        alpha = layer[..., 3:] / 255
+        yield (picture * (1 - alpha) + layer[..., :3] * alpha).astype(np.uint8)
 
 
 def share_within(heat: np.ndarray, region: np.ndarray) -> float:

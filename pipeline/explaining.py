@@ -82,14 +82,17 @@ def explain_folder(
             continue
         frame = framer(vectoriser.recipe)
         panels: list[np.ndarray] = []
-        for path, name in zip(track(files, f"explaining {matrix.name}"), test["path"], strict=True):
+        heats = []
+        eyes = test[["path", "label"]].to_dict("records")
+        for path, eye in zip(track(files, f"explaining {matrix.name}"), eyes, strict=True):
             image = read_photo(path, enough=shipped.ENOUGH).pixels
             square = frame(image, deep.size)
             heat = heat_of(equalised(square) if vectoriser.recipe.equalise else square)
-            rows.append({"features": matrix.name, "path": name, **_on_disc(heat, square)})
+            rows.append({"features": matrix.name, **eye, **_on_disc(heat, square)})
             if len(panels) < count:
-                panels.append(titled(with_heat(resize(square, PANEL, PANEL), heat), matrix.name))
-        columns.append(panels)
+                panels.append(resize(square, PANEL, PANEL))
+                heats.append(heat)
+        columns.append([titled(panel, matrix.name) for panel in with_heat(panels, heats)])
     shares = pd.DataFrame(rows)
     if columns:
         shown = zip(files[:count], test["label"], strict=False)
@@ -101,9 +104,12 @@ def explain_folder(
 
 
 def heat_summary(shares: pd.DataFrame) -> list[str]:
-    means = shares.dropna().groupby("features")[["heat_on_disc", "disc_area"]].mean()
+    """A normal eye has next to no heat, so its share says nothing."""
+    sick = shares[shares["label"] == 1].dropna()
+    means = sick.groupby("features")[["heat_on_disc", "disc_area"]].mean()
     return [
-        f"{name}: {heat:.0%} of the heat lies on the disc, which covers {area:.0%} of the picture."
+        f"{name}: in eyes with glaucoma, {heat:.0%} of the heat lies on the disc, "
+        f"which covers {area:.0%} of the picture."
         for name, heat, area in means.itertuples()
     ]
 

@@ -6,7 +6,7 @@ from cdr.window import Window
 from features.disc import shipped
 from features.disc.views import SEGMENTER_SIZE, standardised
 from features.gradcam import grad_cam
-from features.heat import share_within
+from features.heat import share_within, with_heat
 from features.networks.disc_net import disc_net
 from features.stored import load_weights
 from pipeline.data.demo import synthetic_eye
@@ -50,3 +50,9 @@ def test_the_share_of_heat_in_a_region():
     region = np.zeros((40, 40), bool)
     region[:10] = True
     assert share_within(np.ones((4, 4)), region) == 0.25
+
+
+def test_a_trace_of_heat_stays_faint_beside_a_strong_map():
+    black, spot = np.zeros((32, 32, 3), np.uint8), np.pad([[1.0]], 2)
+    strong, trace, none = with_heat([black] * 3, [spot, spot / 100, spot * 0])
+    assert strong.max() > 100 and trace.max() < 10 and not none.any()
