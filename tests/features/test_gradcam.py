@@ -55,4 +55,6 @@ def test_the_share_of_heat_in_a_region():
 def test_a_trace_of_heat_stays_faint_beside_a_strong_map():
     black, spot = np.zeros((32, 32, 3), np.uint8), np.pad([[1.0]], 2)
     strong, trace, none = with_heat([black] * 3, [spot, spot / 100, spot * 0])
-    assert strong.max() > 100 and trace.max() < 10 and not none.any()
+    assert strong.max() > 100
+    assert trace.max() < 10
+    assert not none.any()
