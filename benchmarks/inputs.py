@@ -7,17 +7,17 @@ import cv2
 import numpy as np
 
 from cdr.window import Window, resize
-from features.augmentation import Augmentation, warp
+from features.training.augmentation import Augmentation, warp
 from pipeline import read_photo
-from pipeline.data.sources import open_source
-from pipeline.indexing import CLASSES
-from pipeline.workers import in_threads
-from pipeline.workspace import DatasetFolder
+from pipeline.core.parallel import in_threads
+from pipeline.datasets.labels import CLASSES
+from pipeline.datasets.sources import open_dataset
+from pipeline.storage.workspace import DatasetFolder
 
 
 def sample(name: str, size: int, data_root: Path, target: Path) -> Path:
     """`size` of a set's photographs, with the classes in turn for as long as both last."""
-    entries = open_source(name, data_root).entries
+    entries = open_dataset(name, data_root).entries
     by_class = ([entry for entry in entries if entry.label == label] for label in CLASSES)
     in_turn = sorted((rank, e.label, e.path) for same in by_class for rank, e in enumerate(same))
     for _, label, path in in_turn[:size]:

@@ -5,6 +5,7 @@ python -m benchmarks.stability --data-root data
 
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import click
@@ -16,11 +17,11 @@ import simplejpeg
 import pipeline
 from cdr.window import resize
 from classifiers.metrics import auc, mean_with_interval
-from pipeline.comparison.cross_validation import with_fold_held
 from pipeline.comparison.matrices import Matrix
-from pipeline.memo import Memo
-from pipeline.retraining.cohort import cohort
-from pipeline.workspace import DatasetFolder
+from pipeline.datasets.splits import out_of_fold, with_test_rows
+from pipeline.experiments.retrain.cohort import cohort
+from pipeline.storage.image_cache import ImageCache
+from pipeline.storage.workspace import DatasetFolder
 
 EDITS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "mirrored": np.fliplr,
@@ -37,8 +38,8 @@ FOLDS = 5
 
 
 def edits(data_root: Path, scratch: Path) -> pd.DataFrame:
-    """Screening, on sealed photographs of the four sets with sound labels."""
-    images = cohort(data_root, Memo(scratch)).query("sealed and set != 'edc'")
+    """Screening, on held-out photographs of the four sets with sound labels."""
+    images = cohort(data_root, ImageCache(scratch)).query("held_out and set != 'edc'")
     images = images.groupby("set").sample(EACH_SET, random_state=0).reset_index(drop=True)
     photos = [pipeline.read_photo(file).pixels for file in images["file"]]
     plain = pipeline.screen(photos)
@@ -75,14 +76,8 @@ def precisions(data_root: Path, scratch: Path) -> pd.DataFrame:
             path = pipeline.extract(dataset, [recipe], data_root=data_root, artifacts=scratch)
             table = DatasetFolder(path).usable()
             matrices.append(Matrix.read(DatasetFolder(path), name, table))
-        scores = np.zeros((2, 2, len(table)))  # fitted on, scoring, image
-        for fold in range(FOLDS):
-            turn = with_fold_held(table, fold, FOLDS, seed=0)
-            for fitted_on, matrix in enumerate(matrices):
-                model = matrix.fit(turn, "smote-tomek", seed=0)["sle"]
-                scores[fitted_on][:, turn["split"] == "test"] = [
-                    model.predict_proba(other.rows(turn, "test").X)[:, 1] for other in matrices
-                ]
+        by_image = out_of_fold(table, FOLDS, 0, partial(_cross_scores, matrices, table))
+        scores = np.moveaxis(by_image, 0, -1)  # fitted on, scoring, image
         y, refers = table["label"].to_numpy(), scores > 0.5
         rows.append(
             {
@@ -96,6 +91,13 @@ def precisions(data_root: Path, scratch: Path) -> pd.DataFrame:
             }
         )
     return pd.DataFrame(rows)
+
+
+def _cross_scores(matrices: list[Matrix], table: pd.DataFrame, held_out: np.ndarray) -> np.ndarray:
+    turn = with_test_rows(table, held_out, seed=0)
+    models = [matrix.fit(turn, "smote-tomek", seed=0)["sle"] for matrix in matrices]
+    scores = [[model.predict_proba(m.X[held_out])[:, 1] for m in matrices] for model in models]
+    return np.moveaxis(np.array(scores), -1, 0)
 
 
 @click.command(help=__doc__)

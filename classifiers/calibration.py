@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 EDGE = 1e-6
 
@@ -10,10 +11,6 @@ EDGE = 1e-6
 def logit(probability: np.ndarray | float) -> np.ndarray:
     inside = np.clip(probability, EDGE, 1 - EDGE)
     return np.log(inside / (1 - inside))
-
-
-def sigmoid(score: np.ndarray | float) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(np.divide(score, 2))
 
 
 def even_weights(y: np.ndarray, sites: np.ndarray | None = None) -> np.ndarray:
@@ -28,7 +25,7 @@ def even_weights(y: np.ndarray, sites: np.ndarray | None = None) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class PlattScaling:
     """Platt's scaling of a score, and how that score fell on eyes that it was not trained on.
 
     `normal` and `glaucoma` are the score's percentiles 0 to 100 in each class.
@@ -43,7 +40,7 @@ class Calibration:
     @classmethod
     def fit(
         cls, score: np.ndarray, y: np.ndarray, sites: np.ndarray | None = None
-    ) -> "Calibration":
+    ) -> "PlattScaling":
         """The default threshold is the one at which sensitivity equals specificity."""
         from sklearn.linear_model import LogisticRegression
 
@@ -61,7 +58,7 @@ class Calibration:
         )  # fmt: skip
 
     def probability(self, score: np.ndarray | float, prevalence: float) -> np.ndarray:
-        return sigmoid(self.slope * score + self.intercept + logit(prevalence))
+        return expit(self.slope * score + self.intercept + logit(prevalence))
 
     def threshold_for(self, specificity: float | None) -> float:
         if specificity is None:

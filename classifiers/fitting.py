@@ -79,7 +79,8 @@ def fit_all(
 
 def _preparation(X: np.ndarray, widths: Sequence[int]) -> Pipeline:
     """Imputing and scaling. Each extractor gets an equal share of the variance, or nine ratios
-    would drown among a network's thousand columns."""
+    would drown among a network's thousand columns.
+    """
     strategy = "median" if np.isnan(X).any() else "mean"
     scaler = StandardScaler()
     prepare = make_pipeline(SimpleImputer(strategy=strategy, keep_empty_features=True), scaler)

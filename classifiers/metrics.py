@@ -9,22 +9,24 @@ import numpy as np
 
 RESAMPLES = 1000
 CHUNK = 100
-Figures = dict[str, np.ndarray]
+Metrics = dict[str, np.ndarray]
 
 
 def metrics(
     y: np.ndarray, score: np.ndarray, weights: np.ndarray | None = None, threshold: float = 0.5
-) -> Figures:
+) -> Metrics:
     """Each metric for each row of `weights`. Glaucoma is 1, and is called above `threshold`."""
     weights = np.ones((1, len(y))) if weights is None else weights
-    sick, called = y == 1, score > threshold
-    tp, fn, fp, tn = (weights @ (a & b) for a in (sick, ~sick) for b in (called, ~called))
+    positive, predicted = y == 1, score > threshold
+    tp, fn, fp, tn = (
+        weights @ (a & b) for a in (positive, ~positive) for b in (predicted, ~predicted)
+    )
     with np.errstate(divide="ignore", invalid="ignore"):
         sensitivity, specificity = tp / (tp + fn), tn / (tn + fp)
         # As in scikit-learn, a class that is never called has a precision of 0.
         precision, precision_normal = np.nan_to_num([tp / (tp + fp), tn / (tn + fn)])
         f1, f1_normal = np.nan_to_num([2 * n / (2 * n + fp + fn) for n in (tp, tn)])
-        false_rate, true_rate = _roc(sick, score, weights)
+        false_rate, true_rate = _roc(positive, score, weights)
     auc = np.trapezoid(true_rate, false_rate, axis=1)
     at_95 = np.where(false_rate <= 0.05 + 1e-12, true_rate, 0).max(axis=1)
     return {
@@ -59,9 +61,10 @@ def resamples(groups: Sequence[object] | np.ndarray, seed: int = 0) -> Iterator[
 
 def bootstrap(
     y: np.ndarray, score: np.ndarray, groups: np.ndarray, seed: int = 0, threshold: float = 0.5
-) -> Figures:
+) -> Metrics:
     """Each metric in each resample. The same groups and seed draw the same ones, so two models'
-    figures can be subtracted for a paired comparison."""
+    figures can be subtracted for a paired comparison.
+    """
     blocks = [metrics(y, score, weights, threshold) for weights in resamples(groups, seed)]
     return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
@@ -78,7 +81,7 @@ def mean_with_interval(values: np.ndarray, groups: np.ndarray) -> tuple[float, f
     return float(np.mean(values)), *interval(np.concatenate(means))
 
 
-def with_intervals(point: Figures, draws: Figures) -> dict[str, float]:
+def with_intervals(point: Metrics, draws: Metrics) -> dict[str, float]:
     row = {}
     for name, value in point.items():
         row[name] = float(value[0])
@@ -86,7 +89,9 @@ def with_intervals(point: Figures, draws: Figures) -> dict[str, float]:
     return row
 
 
-def _roc(sick: np.ndarray, score: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _roc(
+    positive: np.ndarray, score: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     order = np.argsort(-score, kind="stable")
     ranked = score[order]
     last_of_tie = np.append(ranked[1:] != ranked[:-1], True)
@@ -95,4 +100,4 @@ def _roc(sick: np.ndarray, score: np.ndarray, weights: np.ndarray) -> tuple[np.n
         passed = np.cumsum((weights * members)[:, order], axis=1)[:, last_of_tie]
         return np.pad(passed / passed[:, -1:], ((0, 0), (1, 0)))
 
-    return rate(~sick), rate(sick)
+    return rate(~positive), rate(positive)

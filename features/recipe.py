@@ -1,22 +1,59 @@
 """Everything that decides an extractor's numbers, and what an extractor must offer."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal
 
 import numpy as np
 
-from features.disc import shipped
-from features.runtime import Precision
+from features.disc.bundle import FIRST_BUNDLE, Bundle
+from features.inference.precision import Precision
 
 Crop = Literal["none", "disc"]
-BestBy = Literal["validation_loss", "validation_auc"]
 
 
+# The names of these fields are stored in users' caches and models.
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """An extractor's settings. Whatever is None takes the extractor's own default."""
+    """An extractor's settings. Whatever is None takes the extractor's own default.
+
+    Parameters
+    ----------
+    name : str
+        The extractor, as `glaucoma extractors` lists it. "A+B" joins two.
+    crop : {"none", "disc"}, optional
+        Whether a network sees the whole photograph or a crop of two disc diameters.
+    equalise : bool, optional
+        Whether to equalise the histogram of brightness.
+    epochs : int, optional
+        How long to train. 0 leaves a pretrained network frozen.
+    batch_size : int, optional
+        The number of images in a step of training.
+    learning_rate : float, optional
+        The highest learning rate of the schedule.
+    grid : bool, default=False
+        Choose among nine batch sizes and learning rates on the validation images.
+    all_layers : bool, default=False
+        Fine-tune the early layers too.
+    seed : int, default=0
+        The seed of training.
+    weights : str, optional
+        A folder of pretrained weights, in place of those on huggingface.co.
+    disc_weights : str, optional
+        The bundle that finds the disc: a name such as "v1", or a folder that `retrain` wrote.
+    precision : {"auto", "float32"}, default="auto"
+        "auto" computes in bfloat16 where the processor has it.
+
+    Examples
+    --------
+    >>> import pipeline
+    >>> recipe = pipeline.Recipe(name="cdr-learned", disc_weights="v1")
+    >>> folder = pipeline.extract("eyes", [recipe])
+    >>> (folder / "features" / "cdr-learned.npz").exists()
+    True
+    """
 
     name: str
     crop: Crop | None = None
@@ -32,50 +69,65 @@ class Recipe:
     precision: Precision = "auto"
 
     @property
-    def disc_folder(self) -> Path:
-        """Where the networks that find and outline the disc lie."""
-        return Path(self.disc_weights) if self.disc_weights else shipped.FOLDER
+    def bundle(self) -> Bundle:
+        """The bundle of a completed recipe. Only those that 0.2.0 stored do not name theirs."""
+        return Bundle.open(self.disc_weights or FIRST_BUNDLE)
 
 
 @dataclass(frozen=True)
 class Vector:
-    """`softmax` is a trained network's own probability of glaucoma."""
+    """One photograph's features, with a trained network's own probability of glaucoma."""
 
     values: np.ndarray
     softmax: float | None = None
 
 
-@dataclass(frozen=True)
-class Labelled:
-    """Images to train on, already prepared. They may lie on disk."""
+class Extractor(ABC):
+    """Turns a photograph into a vector. Only `load` may import or compile anything slow.
 
-    images: np.ndarray
-    labels: np.ndarray
+    Attributes
+    ----------
+    version : int
+        Raise it when a change to the code changes the vectors. Caches of another version are then
+        extracted again, and models fitted on them are refused.
+    columns : tuple of str
+        The features' names, where they have any.
+    runs_networks : bool
+        Whether the vectors depend on the inference runtime and its precision.
 
+    Examples
+    --------
+    >>> import numpy
+    >>> class MeanColour(Extractor):
+    ...     columns = ("red", "green", "blue")
+    ...
+    ...     def load(self, recipe, trained):
+    ...         return lambda image: Vector(image.mean(axis=(0, 1)))
+    >>> extract = MeanColour().load(Recipe(name="mean-colour"), None)
+    >>> extract(numpy.full((64, 64, 3), (160, 80, 40))).values
+    array([160.,  80.,  40.])
+    """
 
-class Extractor(Protocol):
-    """Describing one is cheap; only `load` imports or compiles anything."""
+    version: int = 1
+    columns: tuple[str, ...] = ()
+    runs_networks: bool = False
 
-    @property
-    def columns(self) -> tuple[str, ...]:
-        """The features' names, where they have any."""
+    @abstractmethod
+    def load(self, recipe: Recipe, trained: Path | None) -> Callable[[np.ndarray], Vector]:
+        """Return a function of an RGB image. It raises `MeasurementError` rather than guess."""
 
     def complete(self, recipe: Recipe) -> Recipe:
-        """`recipe` with defaults filled in, and what does not matter here left out."""
+        """Return `recipe` with defaults filled in, and without what does not matter here."""
+        return Recipe(name=recipe.name)
 
     def identity(self, recipe: Recipe) -> str:
-        """Changes whenever the vectors would, training aside."""
+        """Return a key for the weights that the extractor starts from, by their content."""
+        return "1"  # what format 1 stored for an extractor without weights
 
-    def enough(self, recipe: Recipe) -> int:
-        """The shortest side of photograph that loses this extractor nothing."""
+    def min_side(self, recipe: Recipe) -> int | None:
+        """Return how small a photograph may be decoded at no loss, or None for its full size."""
+        return None
 
-    def uses_shipped_weights(self, recipe: Recipe) -> bool:
-        """Whether the disc networks, which were trained on the public sets, take part."""
-
-    def load(self, recipe: Recipe, trained: Path | None) -> Callable[[np.ndarray], Vector]:
-        """A function of an RGB image. It raises `MeasurementError` rather than guess."""
-
-
-def full_path(folder: str | None) -> str | None:
-    """A recipe is stored, and sent to workers, so its folders must not depend on where it ran."""
-    return str(Path(folder).resolve()) if folder else None
+    def uses_bundle(self, recipe: Recipe) -> bool:
+        """Tell whether a bundle's networks, which were trained on public sets, take part."""
+        return False

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from features import weights
-from features.augmentation import Augmentation
-from features.deep import Deep
 from features.errors import ExtractorError
-from features.ratios import Handcrafted, Learned
+from features.extractors.networks import Deep
+from features.extractors.ratios import Handcrafted, Learned
+from features.networks import pretrained
 from features.recipe import Extractor
+from features.training.augmentation import Augmentation
 
 _INCEPTION = Deep(
-    builder="inception.inception", size=299, pretrained=weights.INCEPTION_V3,
+    builder="inception.inception", size=299, pretrained=pretrained.INCEPTION_V3,
     frozen_through="mixed4", best_by="validation_auc",
 )  # fmt: skip
 _TRAINED_INCEPTION = replace(_INCEPTION, must_train=True, epochs=3, patience=2)
@@ -33,15 +33,15 @@ EXTRACTORS: dict[str, Extractor] = {
     ),
     "attention-cnn-paper": _ATTENTION_CNN,
     "alexnet": Deep(
-        builder="alexnet.alexnet", size=224, pretrained=weights.ALEXNET, must_train=True,
+        builder="alexnet.alexnet", size=224, pretrained=pretrained.ALEXNET, must_train=True,
         epochs=20, patience=10, batch_size=32, augmentation=_PAPER_AUGMENTATION,
     ),
     "resnet50": Deep(
-        builder="resnet.resnet50", size=224, pretrained=weights.RESNET_50, frozen_through="stage3",
-        epochs=5, augmentation=_PAPER_AUGMENTATION,
+        builder="resnet.resnet50", size=224, pretrained=pretrained.RESNET_50,
+        frozen_through="stage3", epochs=5, augmentation=_PAPER_AUGMENTATION,
     ),
     "dinov2": Deep(
-        builder="dinov2.dinov2", size=224, pretrained=weights.DINOV2_SMALL,
+        builder="dinov2.dinov2", size=224, pretrained=pretrained.DINOV2_SMALL,
         frozen_through="block7", learning_rate=3e-5, crop="disc",
     ),
 }  # fmt: skip
@@ -49,6 +49,7 @@ DEFAULT_EXTRACTORS = ("cdr", "inception", "inception-cbam")
 
 
 def extractor(name: str) -> Extractor:
+    """Return the extractor of this name."""
     if name not in EXTRACTORS:
         raise ExtractorError(f"No extractor is called {name!r}. Use {', '.join(EXTRACTORS)}.")
     return EXTRACTORS[name]

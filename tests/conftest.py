@@ -1,3 +1,5 @@
+import json
+import logging
 import os
 import shutil
 from pathlib import Path
@@ -8,9 +10,10 @@ import pytest
 import skimage.data
 
 import pipeline
-from cdr.window import resize
-from pipeline.data.demo import demo_folder
-from tests.helpers import ROOT, save
+from features.disc import bundle
+from features.networks.serialization import load_tensors, save_tensors
+from pipeline.extraction.runner import ExtractorRunner
+from tests.helpers import ROOT, fill_eyes, half_size_retina, save
 
 hypothesis.settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True)
 hypothesis.settings.load_profile("quick")
@@ -31,18 +34,12 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def retina():
-    """scikit-image's CC0 photograph of a left eye, at half size. Its disc is at 114, 319."""
-    return resize(skimage.data.retina(), 705, 705)
+    return half_size_retina()
 
 
 @pytest.fixture
 def eyes(tmp_path):
-    """A user's folder of class folders, with 12 synthetic eyes in each."""
-    for name in ("glaucoma", "normal"):
-        (tmp_path / "eyes" / name).mkdir(parents=True)
-        for path in sorted((demo_folder() / name).glob("*.jpg"))[:12]:
-            shutil.copy(path, tmp_path / "eyes" / name)
-    return tmp_path / "eyes"
+    return fill_eyes(tmp_path / "eyes")
 
 
 @pytest.fixture
@@ -67,3 +64,55 @@ def clinic(tmp_path, retina):
     save(folder / "cat.png", skimage.data.chelsea())
     (folder / "cut.jpg").write_bytes((folder / "a" / "7_left.jpg").read_bytes()[:9000])
     return folder
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    """The names of the files that an extractor really ran on."""
+    names, real = [], ExtractorRunner.__call__
+    monkeypatch.setattr(
+        ExtractorRunner, "__call__", lambda v, path: names.append(path.name) or real(v, path)
+    )
+    return names
+
+
+@pytest.fixture(autouse=True)
+def messages_reach_caplog(monkeypatch):
+    """The command line takes over the package's logger, for the rest of the process."""
+    monkeypatch.setattr(logging.getLogger("pipeline"), "propagate", True)
+
+
+@pytest.fixture
+def released(tmp_path, monkeypatch):
+    """Work in a copy of the files that release 0.2.0 wrote, with the probabilities it gave."""
+    monkeypatch.chdir(shutil.copytree(ROOT / "tests" / "format-1", tmp_path / "study"))
+    return json.loads(Path("probabilities.json").read_text())
+
+
+@pytest.fixture(scope="session")
+def two_bundles(tmp_path_factory):
+    """A folder of bundles: v1, and a `next` whose every network and voter differs from it."""
+    home = shutil.copytree(bundle.HOME, tmp_path_factory.mktemp("bundles") / "trained")
+    later = shutil.copytree(home / "v1", home / "next")
+    rng = np.random.default_rng(0)
+    for name in (bundle.LOCATOR, bundle.SEGMENTER, bundle.RISK):
+        tensors = load_tensors(later / name, 1)
+        nudged = {k: t * rng.normal(1, 0.02, t.shape).astype(t.dtype) for k, t in tensors.items()}
+        save_tensors(later / name, nudged, 1)
+    bundle.write_manifest(later)
+    calibration = json.loads((later / bundle.CALIBRATION).read_text())
+    calibration |= {"model": bundle.Bundle.open(later).score_key(), "bundle": "next"}
+    (later / bundle.CALIBRATION).write_text(json.dumps(calibration))
+    bundle.write_manifest(later)
+    return home
+
+
+@pytest.fixture
+def upgrade(two_bundles, monkeypatch):
+    """A function that makes `next` the default bundle, as a later release would."""
+
+    def to_next():
+        monkeypatch.setattr(bundle, "HOME", two_bundles)
+        monkeypatch.setattr(bundle, "DEFAULT_BUNDLE", "next")
+
+    return to_next

@@ -1,14 +1,19 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pydicom
+import skimage.data
 from click.testing import CliRunner
 from PIL import Image
 
 from cdr.geometry import Ellipse, combine
+from cdr.window import resize
 from pipeline.cli.app import app
+from pipeline.datasets.demo import demo_folder
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, str(ROOT / "run_pipeline.py")]
@@ -61,3 +66,28 @@ def save_dicom(path, dataset):
     path.parent.mkdir(parents=True, exist_ok=True)
     dataset.save_as(path, enforce_file_format=True)
     return path
+
+
+def half_size_retina():
+    """scikit-image's CC0 photograph of a left eye, at half size. Its disc is at 114, 319."""
+    return resize(skimage.data.retina(), 705, 705)
+
+
+def fill_eyes(folder):
+    """A user's folder of class folders, with 12 synthetic eyes in each."""
+    for name in ("glaucoma", "normal"):
+        (folder / name).mkdir(parents=True)
+        for path in sorted((demo_folder() / name).glob("*.jpg"))[:12]:
+            shutil.copy(path, folder / name)
+    return folder
+
+
+def fill_study(folder):
+    """The files that the manual's and the docstrings' examples name."""
+    eyes = fill_eyes(folder / "eyes")
+    save(folder / "photos" / "eye.jpg", half_size_retina())
+    files = sorted(path.relative_to(eyes) for path in eyes.rglob("*.jpg"))
+    labels = pd.DataFrame({"file": files, "label": [path.parent for path in files]})
+    labels.assign(age=range(45, 69), camera=["a", "b"] * 12).to_csv(
+        folder / "labels.csv", index=False
+    )

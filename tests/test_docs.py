@@ -4,23 +4,20 @@ so they are only parsed."""
 import re
 import shlex
 
-import pandas as pd
 import pytest
 
 from pipeline.cli.app import app
-from tests.helpers import ROOT, glaucoma, save
+from tests.helpers import ROOT, fill_study, glaucoma
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 COMMAND = re.compile(r"(?:^|/)(?:glaucoma|python run_pipeline\.py) (.+)", re.MULTILINE)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_work_and_links_lead_somewhere(page, eyes, retina, tmp_path, monkeypatch):
+def test_examples_work_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    save(tmp_path / "photos" / "eye.jpg", retina)
+    fill_study(tmp_path)
     (tmp_path / "results").mkdir()
-    files = sorted(path.relative_to(eyes) for path in eyes.rglob("*.jpg"))
-    pd.DataFrame({"file": files, "label": [path.parent for path in files]}).to_csv("labels.csv")
 
     text = page.read_text()
     for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):

@@ -1,1 +1,1 @@
-"""The learned disc finder, the disc and cup segmenter, and how they are trained."""
+"""The screening model: its bundles, segmentation, quality checks and risk score."""

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from features.disc.views import MARGIN, standardised
-from features.runtime import Precision, runner
-from features.storage import digest
-from features.weights import DINOV2_SMALL
+from features.files import digest
+from features.inference.precision import Precision
+from features.inference.runtime import load_network
+from features.networks.pretrained import DINOV2_SMALL
 
 if TYPE_CHECKING:
     import keras
@@ -20,22 +21,24 @@ LAYERS = (*(f"block{block}" for block in BLOCKS), "last")
 COLOUR, CONTRAST = np.array([150, 110, 90], np.float32), 45
 
 
-def describer(precision: Precision = "auto") -> Callable[[np.ndarray], np.ndarray]:
-    """A function from a view of `SIZE` to features by layer, region and channel."""
+def embedder(size: int = SIZE, precision: Precision = "auto") -> Callable[[np.ndarray], np.ndarray]:
+    """Return a function from a view of `size` to features by layer, region and channel."""
 
     def build() -> "keras.Model":
         from features.networks.dinov2 import dinov2_layers
 
-        return dinov2_layers(DINOV2_SMALL.load(), SIZE, BLOCKS)
+        return dinov2_layers(DINOV2_SMALL.load(), size, BLOCKS)
 
-    network = runner(digest("appearance", SIZE, BLOCKS, DINOV2_SMALL.sha256), build, precision)
-    regions = _regions(SIZE // 14)
+    network = load_network(
+        digest("appearance", size, BLOCKS, DINOV2_SMALL.sha256), build, precision
+    )
+    regions = _regions(size // 14)
 
-    def describe(view: np.ndarray) -> np.ndarray:
+    def embed(view: np.ndarray) -> np.ndarray:
         tokens = network(standardised(view) * CONTRAST + COLOUR)
         return np.stack([np.einsum("rt,tc->rc", regions, tokens[layer]) for layer in LAYERS])
 
-    return describe
+    return embed
 
 
 def _regions(grid: int) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Whether a disc is lit and sharp enough to judge."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
@@ -7,24 +9,34 @@ from cdr.errors import MeasurementError
 from cdr.window import Window
 
 SIZE = 96
-LEAST_PIXELS = 20
-DARKEST = 30
-CUT_OFF = 0.28
-WASHED_OUT = 0.6
-LEAST_SHARPNESS = 0.15
 
 
-def check_quality(image: np.ndarray, disc: Window) -> None:
-    if min(disc.width, disc.height) < LEAST_PIXELS:
+@dataclass(frozen=True)
+class Thresholds:
+    """A bundle's limits for a gradable photograph."""
+
+    min_location_confidence: float
+    min_outline_confidence: float
+    min_disc_pixels: int
+    min_brightness: int
+    max_cut_off: float
+    max_washed_out: float
+    min_sharpness: float
+    max_out_of_distribution: float
+
+
+def check_quality(image: np.ndarray, disc: Window, thresholds: Thresholds) -> None:
+    """Raise `MeasurementError`, with the reason, unless the disc can be graded."""
+    if min(disc.width, disc.height) < thresholds.min_disc_pixels:
         raise MeasurementError("the disc is too few pixels across to judge")
     view = disc.grown(1.2).crop(image, SIZE, extend=True)
-    if np.percentile(view.max(axis=2), 90) < DARKEST:
+    if np.percentile(view.max(axis=2), 90) < thresholds.min_brightness:
         raise MeasurementError("too dark to judge")
-    if _share_cut_off(view) > CUT_OFF:
+    if _share_cut_off(view) > thresholds.max_cut_off:
         raise MeasurementError("the disc is cut off by the edge of the picture")
-    if (view.min(axis=2) > 245).mean() > WASHED_OUT:
+    if (view.min(axis=2) > 245).mean() > thresholds.max_washed_out:
         raise MeasurementError("too bright to judge")
-    if sharpness(view) < LEAST_SHARPNESS:
+    if sharpness(view) < thresholds.min_sharpness:
         raise MeasurementError("too blurred to judge")
 
 
@@ -36,7 +48,7 @@ def _share_cut_off(view: np.ndarray) -> float:
 
 
 def sharpness(view: np.ndarray) -> float:
-    """Detail at the width of small vessels, over detail at the width of the cup.
+    """Return detail at the width of small vessels, over detail at the width of the cup.
 
     Each is a median, which the field's black edge cannot sway, and their ratio ignores exposure.
     """

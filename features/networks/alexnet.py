@@ -10,7 +10,7 @@ from features.networks.parts import (
     tensor,
     with_softmax_head,
 )
-from features.weights import Tensors
+from features.networks.pretrained import Tensors
 
 # torchvision's index, filters, kernel, stride, padding, and whether pooling follows
 CONVOLUTIONS = (

@@ -5,7 +5,7 @@ from keras import layers
 
 from features.networks.attention import squeeze_and_excite
 from features.networks.parts import LAST_CONVOLUTION, pixels, with_softmax_head
-from features.weights import Tensors
+from features.networks.pretrained import Tensors
 
 FILTERS = (32, 64, 64, 64, 64, 64)
 ATTENTION_AFTER = (3, 4, 5)

@@ -13,7 +13,7 @@ from features.networks.parts import (
     tensor,
     with_softmax_head,
 )
-from features.weights import Tensors
+from features.networks.pretrained import Tensors
 
 PATCH, WIDTH, HEADS, DEPTH = 14, 384, 6, 12
 

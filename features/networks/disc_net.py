@@ -5,8 +5,8 @@ import numpy as np
 from keras import KerasTensor, layers
 
 from features.networks.parts import LAST_CONVOLUTION, pixels
+from features.networks.pretrained import RESNET_18, Tensors
 from features.networks.resnet import stages
-from features.weights import RESNET_18, Tensors
 
 
 def disc_net(size: int, *, pretrained: bool = True) -> keras.Model:

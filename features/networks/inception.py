@@ -15,7 +15,7 @@ from features.networks.parts import (
     pixels,
     with_softmax_head,
 )
-from features.weights import Tensors
+from features.networks.pretrained import Tensors
 
 Convolve = Callable[..., KerasTensor]
 

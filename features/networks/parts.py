@@ -5,7 +5,7 @@ import numpy as np
 from keras import KerasTensor, layers
 
 from features.errors import ExtractorError
-from features.weights import Tensors
+from features.networks.pretrained import Tensors
 
 IMAGENET_MEAN = np.array([0.485, 0.456, 0.406]) * 255
 IMAGENET_STD = np.array([0.229, 0.224, 0.225]) * 255

@@ -12,7 +12,7 @@ from features.networks.parts import (
     pixels,
     with_softmax_head,
 )
-from features.weights import Tensors
+from features.networks.pretrained import Tensors
 
 
 def resnet50(weights: Tensors, size: int) -> keras.Model:

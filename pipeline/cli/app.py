@@ -1,11 +1,14 @@
 """The `glaucoma` command, and how it ends."""
 
+import os
 import sys
 from typing import Any
 
 import click
 
-from pipeline.cli import clinic, research
+from cdr.errors import GlaucomaError
+from pipeline.cli import research, screening
+from pipeline.cli.console import show_messages
 
 INTERRUPTED = 130
 
@@ -17,18 +20,13 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             click.echo("\nStopped. Run the same command again to resume.", err=True)
             sys.exit(INTERRUPTED)
-        except Exception as error:
-            from cdr.errors import MeasurementError
-            from pipeline.errors import ExtractorError, InputError
-
-            if isinstance(error, InputError | ExtractorError | MeasurementError | OSError):
-                raise click.ClickException(str(error)) from error
-            raise
+        except (GlaucomaError, OSError) as error:
+            raise click.ClickException(str(error)) from error
 
 
 @click.group(
     cls=_Commands,
-    commands=research.commands.commands | clinic.commands.commands,  # type: ignore[operator]
+    commands=research.commands.commands | screening.commands.commands,  # type: ignore[operator]
     context_settings={
         "show_default": True,
         "help_option_names": ["-h", "--help"],
@@ -38,9 +36,12 @@ class _Commands(click.Group):
 @click.version_option(package_name="glaucoma-pipeline")
 def app() -> None:
     """Detect glaucoma in fundus photographs. Research software, not a medical device."""
+    show_messages()
 
 
 def main() -> None:
+    """Run the command line."""
+    os.environ["KERAS_BACKEND"] = "tensorflow"  # the networks are written for it alone
     # A file's name may hold any script, and a console may not.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     app()

@@ -14,6 +14,8 @@ COUNT = click.IntRange(min=1)
 
 
 def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """Join several options into one decorator."""
+
     def apply(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -23,6 +25,7 @@ def together(*options: Callable[[Command], Command]) -> Callable[[Command], Comm
 
 
 def choice(*values: str) -> click.Choice[str]:
+    """Return a choice among words, in any letter case."""
     return click.Choice(values, case_sensitive=False)
 
 
@@ -33,6 +36,7 @@ def take(given: dict[str, Any], *names: str) -> dict[str, Any]:
 
 
 def dataset(**settings: Any) -> Callable[[Command], Command]:
+    """Return the option that names a labelled set."""
     text = "demo, acrima, beh, drishti, edc, edc-fair, hygd, refuge, or a folder."
     return click.option("--dataset", metavar="NAME|FOLDER", help=text, **settings)
 
@@ -52,8 +56,8 @@ precision = click.option(
     help="auto uses bfloat16 where the processor has it.",
 )  # fmt: skip
 model = click.option(
-    "--model", type=click.Path(path_type=Path),
-    help="A saved .joblib, or a folder from `retrain`. [default: built in]",
+    "--model", metavar="NAME|PATH",
+    help="A bundle such as v1, a folder from `retrain`, or a saved .joblib. [default: built in]",
 )  # fmt: skip
 calibration = click.option("--calibration", type=FILE, help="A file from `calibrate`.")
 operating_point = together(
@@ -100,8 +104,8 @@ recipe = together(
     click.option("--all-layers", is_flag=True, help="Fine-tune the early layers too."),
     click.option("--weights", type=click.Path(exists=True, file_okay=False),
                  help="A folder of pretrained weights, instead of the hub."),
-    click.option("--disc-weights", type=click.Path(exists=True, file_okay=False),
-                 help="A folder from `retrain`, instead of the shipped disc networks."),
+    click.option("--disc-weights", metavar="NAME|FOLDER",
+                 help="The bundle that finds the disc: its name, or a folder from `retrain`."),
     precision,
 )  # fmt: skip
 

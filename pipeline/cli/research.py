@@ -7,6 +7,7 @@ import click
 
 import pipeline
 from pipeline.cli import options
+from pipeline.cli.console import echo_table
 from pipeline.cli.options import take
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ def report(data_root: Path, **given: Any) -> None:
 @click.option("--count", type=options.COUNT, default=6, help="How many test eyes to draw.")
 def explain(data_root: Path, **given: Any) -> None:
     """Draw Grad-CAM for each convolutional network, side by side."""
-    from pipeline.explaining import CAVEAT, heat_summary
+    from pipeline.analysis.explain import CAVEAT, heat_summary
 
     shares = pipeline.explain(**given)
     click.echo("\n".join([*heat_summary(shares), CAVEAT, f"Pictures: {shares.attrs['folder']}"]))
@@ -124,7 +125,7 @@ def steps(image: Path, out: Path, **_: Any) -> None:
     """Draw each step of the handcrafted method on one photograph."""
     from cdr.drawing import draw_steps
     from cdr.method import segment
-    from pipeline.outputs import write_image
+    from pipeline.core.files import write_image
 
     if out.exists() or out.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise pipeline.InputError(f"--out must be a new .png or .jpg file, not {out}.")
@@ -143,10 +144,6 @@ def extractors() -> None:
         click.echo(f"{name:18}" + " ".join(f"{k}={v}" for k, v in settings if v is not None))
 
 
-def echo_table(table: "pd.DataFrame") -> None:
-    click.echo(table.to_string(index=False, float_format="{:.3f}".format, na_rep=""))
-
-
 def _extract(given: dict[str, Any]) -> str:
     from features.registry import DEFAULT_EXTRACTORS
 
@@ -158,8 +155,8 @@ def _extract(given: dict[str, Any]) -> str:
 
 
 def _show(results: "pd.DataFrame") -> None:
-    from pipeline.comparison.verdict import LEGEND, comparison_table, verdict
+    from pipeline.comparison.summary import LEGEND, comparison_table, verdict
 
     echo_table(comparison_table(results))
-    click.echo("\n".join([LEGEND, "", *verdict(results, results.attrs["about"])]))
+    click.echo("\n".join([LEGEND, "", *verdict(results, results.attrs["dataset"])]))
     click.echo(f"Results and models: {results.attrs['folder']}")

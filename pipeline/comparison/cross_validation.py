@@ -1,19 +1,23 @@
 """Repeated cross-validation that keeps patients and copies together."""
 
+import logging
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from classifiers.metrics import bootstrap, metrics, with_intervals
-from classifiers.names import Balance
+from classifiers.names import ENSEMBLES, MEMBERS, Balance
 from pipeline.comparison.matrices import Matrix, read_matrices
-from pipeline.data.splits import VALIDATION_SHARE, deal
-from pipeline.errors import InputError
-from pipeline.indexing import check_enough
-from pipeline.outputs import locked, write_csv
-from pipeline.progress import say, track
-from pipeline.workspace import StrPath, Workspace
+from pipeline.core.errors import InputError
+from pipeline.core.files import StrPath, locked, write_csv
+from pipeline.core.progress import track
+from pipeline.datasets.manifest import check_class_counts
+from pipeline.datasets.splits import out_of_fold, with_test_rows
+from pipeline.storage.workspace import Workspace
+
+log = logging.getLogger(__name__)
 
 
 def cross_validate(
@@ -38,15 +42,15 @@ def cross_validate(
         matrices = read_matrices(
             folder, [features] if isinstance(features, str) else features, table
         )
-        frozen = [matrix for matrix in matrices if not matrix.any("trained_for")]
-        if trained := [matrix.name for matrix in matrices if matrix.any("trained_for")]:
+        frozen = [matrix for matrix in matrices if not matrix.is_trained]
+        if trained := [matrix.name for matrix in matrices if matrix.is_trained]:
             refusal = (
                 f"{', '.join(trained)} has seen training labels, so its cache cannot be "
                 "cross-validated. Repeat `run` with several --seed values instead."
             )
             if features or not frozen:
                 raise InputError(refusal)
-            say(f"Left out: {refusal}")
+            log.warning(f"Left out: {refusal}")
         rows = [
             row | {"folds": folds, "repeats": repeats, "n_seen": matrix.already_seen(table)}
             for matrix in frozen
@@ -57,27 +61,20 @@ def cross_validate(
     return results
 
 
-def with_fold_held(table: pd.DataFrame, fold: int, folds: int, seed: int) -> pd.DataFrame:
-    """`table`, split so that one fold is its test part."""
-    held = deal(table, dict.fromkeys(map(str, range(folds)), 1), seed) == str(fold)
-    rest = deal(table[~held], {"train": 1 - VALIDATION_SHARE, "validation": VALIDATION_SHARE}, seed)
-    return table.assign(split=rest.reindex(table.index, fill_value="test"))
-
-
 def _rows(
     matrix: Matrix, table: pd.DataFrame, folds: int, seeds: range, balance: Balance
 ) -> list[dict[str, object]]:
-    scores: dict[str, np.ndarray] = {}
-    turns = [(repeat, seed, fold) for repeat, seed in enumerate(seeds) for fold in range(folds)]
-    for repeat, seed, fold in track(turns, matrix.name):
-        turn = with_fold_held(table, fold, folds, seed)
-        held = turn["split"] == "test"
-        check_enough(turn, f"Fold {fold + 1} of {folds}")
-        models = matrix.fit(turn, balance, seed)
-        for name, model in models.items():
-            found = scores.setdefault(name, np.zeros((len(seeds), len(table))))
-            found[repeat, held] = model.predict_proba(matrix.X[held])[:, 1]
+    def predict(held_out: np.ndarray, seed: int) -> np.ndarray:
+        turn = with_test_rows(table, held_out, seed)
+        check_class_counts(turn, f"One of the {folds} folds")
+        models = matrix.fit(turn, balance, seed).values()
+        return np.column_stack([model.predict_proba(matrix.X[held_out])[:, 1] for model in models])
 
+    repeats = [
+        out_of_fold(table, folds, seed, partial(predict, seed=seed))
+        for seed in track(seeds, matrix.name)
+    ]
+    scores = dict(zip((*MEMBERS, *ENSEMBLES), np.transpose(repeats, (2, 0, 1)), strict=True))
     y, groups = table["label"].to_numpy(), table["group"].to_numpy()
     rows: list[dict[str, object]] = []
     for name, repeated in scores.items():

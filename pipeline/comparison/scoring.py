@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from classifiers.metrics import Figures, bootstrap, interval, metrics, with_intervals
+from classifiers.metrics import Metrics, bootstrap, interval, metrics, with_intervals
 
 KEY = ["features", "balance", "classifier"]
 SHORTCUT = ("size+format+border", "none", "rf")
@@ -15,8 +15,8 @@ Key = tuple[str, ...]
 
 def score(predictions: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row of metrics for each model, and a row for each pair of models."""
-    points: dict[Key, Figures] = {}
-    draws: dict[Key, Figures] = {}
+    points: dict[Key, Metrics] = {}
+    draws: dict[Key, Metrics] = {}
     rows = []
     for name, model in predictions.groupby(KEY, sort=False):
         key = tuple(map(str, name))
@@ -50,12 +50,15 @@ def beside_shortcut(results: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     return models.assign(**figures, beats_shortcut=gains > 0)
 
 
+def ranked(results: pd.DataFrame) -> pd.DataFrame:
+    """Sort models by highest validation AUC, then least Brier score. Test rows have no say."""
+    by = ["validation_auc", "validation_brier"]
+    return results.sort_values(by, ascending=[False, True], kind="stable")
+
+
 def best_on_validation(results: pd.DataFrame) -> str:
-    """The model of highest validation AUC, then least Brier score. The test rows have no say."""
-    ranked = results.sort_values(
-        ["validation_auc", "validation_brier"], ascending=[False, True], kind="stable"
-    )
-    return model_names(ranked).iloc[0]
+    """Return the name of the model that ranks first."""
+    return model_names(ranked(results)).iloc[0]
 
 
 def with_recommendation(

@@ -10,8 +10,8 @@ from sklearn.ensemble import RandomForestClassifier
 COMMONEST = 30
 
 
-def cues(table: pd.DataFrame) -> dict[str, np.ndarray]:
-    """A matrix for each kind of cue. "picture" joins those that can show in the pixels."""
+def confounders(table: pd.DataFrame) -> dict[str, np.ndarray]:
+    """Return a matrix for each confounder. "picture" joins those that can show in the pixels."""
     width, height = (table[side].to_numpy(float) for side in ("width", "height"))
     found = {
         "size": np.column_stack([width, height, width / height]),
@@ -19,20 +19,21 @@ def cues(table: pd.DataFrame) -> dict[str, np.ndarray]:
         "border": table[["border"]].to_numpy(float),
     }
     found["picture"] = np.hstack(list(found.values()))
-    found["name"] = _one_hot(table["path"].map(name_pattern))
+    found["name"] = _one_hot(table["path"].map(_name_pattern))
     return found
 
 
-def name_pattern(path: str) -> str:
+def _name_pattern(path: str) -> str:
     return re.sub(r"\d+", "#", PurePosixPath(path).name)
 
 
-def guess(cue: np.ndarray, y: np.ndarray, train: np.ndarray, seed: int) -> np.ndarray:
-    """A forest's probability of glaucoma for the rows outside `train`."""
+def baseline(confounder: np.ndarray, y: np.ndarray, held_out: np.ndarray, seed: int) -> np.ndarray:
+    """Return a forest's probability of glaucoma for the `held_out` rows, from the others."""
+    train = ~held_out
     forest = RandomForestClassifier(
         60, min_samples_leaf=3, max_samples=min(int(train.sum()), 5000), random_state=seed
     )
-    return forest.fit(cue[train], y[train]).predict_proba(cue[~train])[:, 1]
+    return forest.fit(confounder[train], y[train]).predict_proba(confounder[held_out])[:, 1]
 
 
 def _one_hot(values: pd.Series) -> np.ndarray:

@@ -12,8 +12,8 @@ import numpy as np
 import platformdirs
 from filelock import FileLock
 
-from features.storage import atomic
-from pipeline.errors import UnreadableImageError
+from features.files import atomic
+from pipeline.core.errors import UnreadableImageError
 from pipeline.images.limits import check_size
 
 if TYPE_CHECKING:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.errors import InputError, listed
-from pipeline.images.finding import find_images
-from pipeline.images.reading import Source
+from pipeline.core.errors import InputError, listed
+from pipeline.images.discovery import find_images
+from pipeline.images.reading import ImageSource
 
-Inputs = Source | Iterable[Source]
+Inputs = ImageSource | Iterable[ImageSource]
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Input:
 def gather(images: Inputs) -> list[Input]:
     is_stack = isinstance(images, np.ndarray) and images.ndim == 4
     single = isinstance(images, str | os.PathLike | np.ndarray) and not is_stack
-    given: list[Source] = [images] if single else list(images)  # type: ignore[list-item,arg-type]
+    given: list[ImageSource] = [images] if single else list(images)  # type: ignore[list-item,arg-type]
     found: dict[object, Input] = {}
     taken: set[str] = set()
     for position, one in enumerate(given):

@@ -1,6 +1,6 @@
 """The sizes of photograph that are accepted, checked before any pixel is decoded."""
 
-from pipeline.errors import UnreadableImageError
+from pipeline.core.errors import UnreadableImageError
 
 MAX_PIXELS = 150_000_000
 MAX_BYTES = 1_000_000_000

@@ -11,14 +11,15 @@ import simplejpeg
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from cdr.window import resize
-from pipeline.errors import UnreadableImageError
+from pipeline.core.errors import UnreadableImageError
 from pipeline.images import dicom
 from pipeline.images.limits import MAX_BYTES, check_size
 
+VERSION = 1  # raise it when a change to the reader gives any file other pixels
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "JPEG2000", "PPM")
 Image.MAX_IMAGE_PIXELS = None  # `check_size` takes its place, with a higher limit
 
-Source = str | os.PathLike[str] | np.ndarray
+ImageSource = str | os.PathLike[str] | np.ndarray
 
 
 @dataclass(frozen=True)
@@ -31,16 +32,16 @@ class Photo:
     format: str
 
 
-def read_photo(source: Source, *, enough: int | None = None) -> Photo:
+def read_photo(source: ImageSource, *, min_side: int | None = None) -> Photo:
     """Read a file, or take an RGB array.
 
-    With `enough`, the picture is halved up to three times while its shorter side stays that long.
+    With `min_side`, the picture is halved up to three times while its shorter side stays that long.
     JPEG does this while decoding, at a fraction of the cost.
     """
     if isinstance(source, np.ndarray):
-        return _finish(source, "array", enough)
+        return _finish(source, "array", min_side)
     try:
-        return _read_file(Path(source), enough)
+        return _read_file(Path(source), min_side)
     except UnreadableImageError:
         raise
     except UnidentifiedImageError as error:
@@ -64,29 +65,29 @@ def check_file(path: Path) -> None:
         raise UnreadableImageError(f"the file is over the limit of {MAX_BYTES // 10**9} GB")
 
 
-def _read_file(path: Path, enough: int | None) -> Photo:
+def _read_file(path: Path, min_side: int | None) -> Photo:
     check_file(path)
     if dicom.is_dicom(path):
-        return _finish(dicom.read_pixels(path), "DICOM", enough)
+        return _finish(dicom.read_pixels(path), "DICOM", min_side)
     with Image.open(path, formats=FORMATS) as image:
         check_size(*image.size)
         kind = image.format or ""
         if kind in ("JPEG", "MPO") and image.mode != "CMYK":
-            return _read_jpeg(path, image, enough)
+            return _read_jpeg(path, image, min_side)
         deep = kind == "JPEG2000" or ";16" in f"{image.mode}{image.tile}"
         ImageOps.exif_transpose(image, in_place=True)  # also decodes, so a cut file fails here
         if deep:  # Pillow keeps only the high byte of 16-bit colour
             flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
             pixels: Any = cv2.imdecode(np.fromfile(path, np.uint8), flags)
-            return _finish(pixels[..., ::-1], kind, enough)
+            return _finish(pixels[..., ::-1], kind, min_side)
         mode = "RGBA" if image.has_transparency_data else "RGB"
         plain = image.mode in (mode, "I", "F")
-        return _finish(np.asarray(image if plain else image.convert(mode)), kind, enough)
+        return _finish(np.asarray(image if plain else image.convert(mode)), kind, min_side)
 
 
-def _read_jpeg(path: Path, header: Image.Image, enough: int | None) -> Photo:
+def _read_jpeg(path: Path, header: Image.Image, min_side: int | None) -> Photo:
     width, height = header.size
-    factor = _reduction(width, height, enough)
+    factor = _reduction(width, height, min_side)
     smallest = {"min_width": -(-width // factor), "min_height": -(-height // factor)}
     data = path.read_bytes()
     try:
@@ -106,7 +107,7 @@ def _read_jpeg(path: Path, header: Image.Image, enough: int | None) -> Photo:
     return Photo(pixels, width, height, "JPEG")
 
 
-def _finish(pixels: np.ndarray, kind: str, enough: int | None) -> Photo:
+def _finish(pixels: np.ndarray, kind: str, min_side: int | None) -> Photo:
     if pixels.ndim == 2:
         pixels = pixels[..., None]
     if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4):
@@ -119,7 +120,7 @@ def _finish(pixels: np.ndarray, kind: str, enough: int | None) -> Photo:
     pixels = _eight_bit(pixels)
     if channels == 1:
         pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
-    if (factor := _reduction(width, height, enough)) > 1:
+    if (factor := _reduction(width, height, min_side)) > 1:
         pixels = resize(pixels, width // factor, height // factor)
     return Photo(pixels, width, height, kind)
 
@@ -135,5 +136,5 @@ def _eight_bit(pixels: np.ndarray) -> np.ndarray:
     return cv2.convertScaleAbs(values, alpha=255 / white)
 
 
-def _reduction(width: int, height: int, enough: int | None) -> int:
-    return next((f for f in (8, 4, 2) if enough and min(width, height) >= f * enough), 1)
+def _reduction(width: int, height: int, min_side: int | None) -> int:
+    return next((f for f in (8, 4, 2) if min_side and min(width, height) >= f * min_side), 1)

@@ -10,11 +10,11 @@ from typing import IO
 
 import pandas as pd
 
-from features.storage import atomic, digest
-from pipeline.errors import InputError
-from pipeline.images.finding import is_clutter, is_image
+from features.files import atomic, digest
+from pipeline.core.errors import InputError
+from pipeline.core.files import MARKER, locked, own_folder
+from pipeline.images.discovery import is_clutter, is_image
 from pipeline.images.inputs import Input
-from pipeline.outputs import MARKER, locked, own_folder
 from pipeline.review.reviews import Reviews
 from pipeline.screening.folder import ScreeningFolder
 from pipeline.screening.screener import Screener
@@ -65,7 +65,7 @@ class Batch:
             if not is_image(target):
                 target.unlink()
                 return False
-        screener.examine([_as_input(root, target)], self.folder)
+        screener.predict([_as_input(root, target)], self.folder)
         return True
 
     def finish(self, screener: Screener) -> None:
@@ -73,7 +73,7 @@ class Batch:
         if not (uploads := self._uploads()):
             raise InputError("None of those files is a photograph.")
         with self.lock, locked(self.folder.eyes):
-            screener.publish(screener.examine(uploads, self.folder), self.folder)
+            screener.publish(screener.predict(uploads, self.folder), self.folder)
 
 
 class Batches:
@@ -88,7 +88,7 @@ class Batches:
     def open(self, path: Path) -> str:
         if not (path / "screening.json").is_file() or not (path / "results.csv").is_file():
             raise InputError(f"{path} is not a folder that `screen` wrote.")
-        ScreeningFolder(path).about()
+        ScreeningFolder(path).metadata()
         return self._add(path)
 
     def create(self) -> str:

@@ -1,5 +1,6 @@
 """A grader's verdicts and corrected outlines, kept beside a screening's results."""
 
+import json
 import os
 from dataclasses import asdict
 from pathlib import Path
@@ -11,9 +12,9 @@ import pandas as pd
 
 from cdr.errors import MeasurementError
 from cdr.geometry import combine, measure
-from features.disc.finder import MASK_SIZE
-from pipeline.errors import InputError
-from pipeline.outputs import read_json, write_json
+from features.disc.segmentation import MASK_SIZE
+from pipeline.core.errors import InputError
+from pipeline.core.files import write_text
 from pipeline.screening.folder import ScreeningFolder
 from pipeline.screening.results import with_sides
 
@@ -26,7 +27,8 @@ Review = dict[str, Any]
 
 class Reviews:
     """A file for each reviewed photograph, named by its content. The model's results stay as
-    they are, and a new screening into the same folder finds the reviews again."""
+    they are, and a new screening into the same folder finds the reviews again.
+    """
 
     def __init__(self, folder: ScreeningFolder) -> None:
         self._home = folder.path / "reviews"
@@ -34,7 +36,7 @@ class Reviews:
 
     def of(self, eye: str) -> Review:
         path = self._path(eye)
-        return read_json(path, FORMAT) if path.exists() else {}
+        return json.loads(path.read_text("utf-8")) if path.exists() else {}
 
     def update(self, eye: str, changes: Review) -> None:
         """`changes` may hold a "verdict" and "outlines". None takes either back."""
@@ -50,7 +52,7 @@ class Reviews:
                 "measurements": outlines and _measured(outlines),
                 "for": eye,
             }
-        write_json(self._path(eye), review | {"format": FORMAT})
+        write_text(self._path(eye), json.dumps(review | {"format": FORMAT}))
 
     def outlines(self, eye: str) -> dict[str, Any] | None:
         """Corrected outlines fit only the close-up that they were drawn on."""
@@ -78,7 +80,7 @@ class Reviews:
         for path in self._home.glob("[!.]*.json"):
             status = path.stat()
             stamp = path.name, status.st_ino, status.st_mtime_ns
-            read[stamp] = self._read.get(stamp) or read_json(path, FORMAT)
+            read[stamp] = self._read.get(stamp) or json.loads(path.read_text("utf-8"))
         self._read = read
         return {name: review for (name, _, _), review in read.items()}
 

@@ -1,6 +1,7 @@
 """The page's web server. It listens on loopback, and answers the page alone."""
 
 import json
+import logging
 import secrets
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,15 +13,15 @@ import waitress
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
-from pipeline.errors import InputError
-from pipeline.html import render
-from pipeline.outputs import csv_text
-from pipeline.progress import say
+from pipeline.core.errors import InputError
+from pipeline.core.files import csv_text
+from pipeline.core.templating import render
 from pipeline.review.batches import Batch, Batches
 from pipeline.review.reviews import ACTIONS, label_sheet
-from pipeline.screening.operating_point import in_words
 from pipeline.screening.results import patients_table
 from pipeline.screening.screener import Screener
+
+log = logging.getLogger(__name__)
 
 HOST = "127.0.0.1"
 MAX_UPLOAD_BYTES = 200_000_000
@@ -47,8 +48,8 @@ def serve_page(screener: Screener, home: Path, earlier: Sequence[Path], port: in
         raise InputError(
             f"Cannot use port {port}: {error.strerror}. Try another --port."
         ) from error
-    screener.examiner.load()
-    say(f"Open http://{HOST}:{server.effective_port}/ in a browser. Ctrl-C stops the page.")
+    screener.predictor.load()
+    log.info(f"Open http://{HOST}:{server.effective_port}/ in a browser. Ctrl-C stops the page.")
     server.run()
 
 
@@ -137,9 +138,9 @@ def finish(key: str) -> ResponseReturnValue:
 def worklist(key: str) -> ResponseReturnValue:
     batch = _batch(key)
     ranked = batch.results().sort_values("score", ascending=False, kind="stable")
-    point = batch.folder.about()["operating_point"]
+    point = batch.folder.metadata().operating_point
     eyes = _records(ranked[LISTED].assign(row=ranked.index))
-    return {"eyes": eyes, "threshold": point["threshold"], "about": in_words(point)}
+    return {"eyes": eyes, "threshold": point.threshold, "about": point.in_words()}
 
 
 @routes.route("/batches/<key>/eyes/<int:row>", methods=["GET", "POST"])
@@ -161,7 +162,9 @@ def eye(key: str, row: int) -> ResponseReturnValue:
     decided = fellows.assign(action=fellows["verdict"].map(ACTIONS).fillna(fellows["action"]))
     eyes = _records(fellows.assign(row=fellows.index))
     for one in eyes:
-        one["outlines"] = batch.reviews.outlines(one["id"]) or batch.folder.outlines(one["id"])
+        drawn = batch.folder.pictures.outlines(one["id"])
+        own = {"disc": drawn.disc, "cup": drawn.cup} if drawn else {}
+        one["outlines"] = batch.reviews.outlines(one["id"]) or own
     return {"eyes": eyes, "patient_action": patients_table(decided)["action"][0] if patient else ""}
 
 

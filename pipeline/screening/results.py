@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pipeline.images.inputs import Input
-from pipeline.images.pairing import patient_and_eye
-from pipeline.screening.operating_point import OperatingPoint, in_words
+from pipeline.patients.names import patient_and_eye
+from pipeline.screening.operating_point import Expectation, OperatingPoint
+from pipeline.screening.predictor import Prediction
 
 COLUMNS = [
     "path", "status", "reason", "action", "probability", "vcdr", "vcdr_uncertainty", "disc_x",
@@ -21,31 +21,25 @@ TEXTS = ["path", "status", "reason", "action", "eye", "patient", "id"]
 
 
 def results_table(
-    inputs: Sequence[Input], findings: Sequence[dict[str, Any]], point: OperatingPoint
+    inputs: Sequence[Input], predictions: Sequence[Prediction], point: OperatingPoint
 ) -> pd.DataFrame:
+    """Return `results.csv`: a row for each input, with its patient and its action."""
     rows = []
-    for one, facts in zip(inputs, findings, strict=True):
+    for one, prediction in zip(inputs, predictions, strict=True):
         patient, eye = (
             patient_and_eye(one.source, shown_as=Path(one.path))
             if isinstance(one.source, Path)
             else ("", "")
         )
-        failed = {"status": "error", "reason": facts["error"]} if "error" in facts else {}
-        named = {"path": one.path, "patient": patient, "eye": eye or facts.get("eye", "")}
-        rows.append(facts | failed | named)
+        named = {"path": one.path, "patient": patient, "eye": eye or prediction.eye}
+        rows.append(prediction.columns() | named)
     table = pd.DataFrame(rows, columns=COLUMNS)
     table = table.astype({column: float for column in COLUMNS if column not in TEXTS})
     table[TEXTS] = table[TEXTS].astype(object).fillna("")
     score = table["score"].to_numpy()
-    table["probability"] = point.calibration.probability(score, point.prevalence)
-    table["action"] = actions(score, point)
+    table["probability"] = point.probability(score)
+    table["action"] = point.actions(score)
     return with_sides(table)
-
-
-def actions(score: np.ndarray, point: OperatingPoint) -> np.ndarray:
-    # A missing score satisfies neither comparison, so nothing unjudged can become routine.
-    verdicts = [score > point.threshold, score <= point.threshold]
-    return np.select(verdicts, ["refer", "routine"], "retake")
 
 
 def with_sides(table: pd.DataFrame) -> pd.DataFrame:
@@ -84,11 +78,12 @@ def patients_table(results: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index()
 
 
-def summary(results: pd.DataFrame, point: dict[str, float]) -> list[str]:
+def summary(results: pd.DataFrame, expected: Expectation) -> list[str]:
+    """Return the counts and the operating point, in words."""
     actions, statuses = results["action"].value_counts(), results["status"].value_counts()
     return [
         f"{len(results)} image(s): {actions.get('refer', 0)} refer, {actions.get('routine', 0)} "
         f"routine, {actions.get('retake', 0)} retake ({statuses.get('ungradable', 0)} ungradable, "
         f"{statuses.get('error', 0)} error).",
-        in_words(point),
+        expected.in_words(),
     ]

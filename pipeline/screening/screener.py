@@ -1,39 +1,33 @@
 """`screen`: from any photographs to an action for each."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from classifiers.calibration import Calibration, logit
-from features.disc import shipped
-from features.runtime import Precision
-from pipeline.errors import InputError
+from features.disc.bundle import Bundle, built_in_bundles
+from features.inference.precision import Precision
+from pipeline.core.errors import InputError
+from pipeline.core.files import StrPath, clear_leftovers, locked, own_folder
+from pipeline.core.parallel import common_arithmetic, in_threads
+from pipeline.core.records import read_record
 from pipeline.images.inputs import Input, Inputs, gather
-from pipeline.memo import Row, guarded
-from pipeline.outputs import clear_leftovers, locked, own_folder
-from pipeline.progress import track
-from pipeline.screening.examiner import Examiner
-from pipeline.screening.folder import ScreeningFolder
+from pipeline.screening.folder import ScreeningFolder, ScreeningMetadata
 from pipeline.screening.gallery import write_gallery
-from pipeline.screening.operating_point import OperatingPoint, Scale
+from pipeline.screening.operating_point import Calibration, OperatingPoint
+from pipeline.screening.predictor import Prediction, Predictor
 from pipeline.screening.results import results_table, summary
-from pipeline.workers import in_threads, run_jobs
-from pipeline.workspace import StrPath
-
-SCALE_FILE = "calibration.json"
+from pipeline.storage.image_cache import Failure, Row
 
 
 @dataclass(frozen=True)
 class Screener:
     """A model and its operating point, for the command, the Python call and the page alike."""
 
-    examiner: Examiner
+    predictor: Predictor
     point: OperatingPoint
+    scheduler: str | None = None
 
     @classmethod
     def of(
@@ -44,61 +38,50 @@ class Screener:
         specificity: float | None = None,
         prevalence: float | None = None,
         precision: Precision = "auto",
-    ) -> "Screener":
-        """`model` is a saved ensemble, or a folder of weights that `retrain` wrote."""
-        examiner = examiner_for(model, precision)
-        if calibration:
-            scale = Scale.read(Path(calibration))
-            if scale.model != examiner.key:
-                raise InputError(f"{calibration} is for another model. Run `calibrate` again.")
-        else:
-            scale = _own_scale(examiner)
-        return cls(examiner, OperatingPoint.of(scale, specificity, prevalence))
-
-    def about(self) -> dict[str, Any]:
-        model = str(self.examiner.model or "built-in")
-        return {"model": model, "key": self.examiner.key, "operating_point": self.point.facts()}
-
-    def examine(
-        self,
-        inputs: Sequence[Input],
-        folder: ScreeningFolder | None = None,
-        *,
-        masks: bool = False,
         scheduler: str | None = None,
-        on_progress: Callable[[], object] = lambda: None,
+    ) -> "Screener":
+        """Return the screener for the options of `screen`."""
+        site = read_record(Path(calibration), Calibration) if calibration else None
+        bundle, saved = _bundle_and_saved_model(model or (site.bundle if site else None))
+        predictor = Predictor.of(bundle, common_arithmetic(precision, scheduler), saved)
+        if site and calibration:
+            chosen = site.checked(predictor, Path(calibration))
+        else:
+            chosen = Calibration.default_for(predictor)
+        return cls(predictor, OperatingPoint.of(chosen, specificity, prevalence), scheduler)
+
+    def metadata(self) -> ScreeningMetadata:
+        """Return what a screening records of its model and operating point."""
+        predictor, bundle = self.predictor, self.predictor.bundle.name
+        model = predictor.model or ("built-in" if bundle in built_in_bundles() else bundle)
+        return ScreeningMetadata(
+            str(model), predictor.score_key, self.point.expectation(), bundle, predictor.arithmetic
+        )
+
+    def predict(
+        self, inputs: Sequence[Input], folder: ScreeningFolder | None = None, *, masks: bool = False
     ) -> pd.DataFrame:
-        """A row for each input. With `folder`, pictures are left there and a rerun resumes."""
+        """Return a row for each input. With `folder`, pictures go there and a rerun resumes."""
+        sources = [one.source for one in inputs]
+        if folder:
+            job, cache = replace(self.predictor, pictures=folder.pictures).job, folder.image_cache
+            rows = cache.rows(job, sources, cache.checksums(sources), self.scheduler)
+        else:
+            rows = self.predictor.job.over(sources, self.scheduler)
 
-        def finish(pair: tuple[Input, Row]) -> dict[str, Any]:
-            one, row = pair
+        def finish(pair: tuple[Input, Row[Prediction] | Failure]) -> Prediction:
+            one, row = pair[0], as_prediction(pair[1])
             if folder and masks:
-                folder.save_mask(one.name, row.facts, row.data)
-            on_progress()
-            return row.facts
+                folder.save_mask(one.name, row)
+            return row.record
 
-        rows = self._rows([one.source for one in inputs], folder, scheduler)
-        findings = list(in_threads(finish, zip(inputs, rows, strict=True)))
-        return results_table(inputs, findings, self.point)
+        predictions = list(in_threads(finish, zip(inputs, rows, strict=True)))
+        return results_table(inputs, predictions, self.point)
 
-    def publish(self, results: pd.DataFrame, folder: ScreeningFolder, *, keep: bool = True) -> None:
-        folder.save_tables(results, self.about(), keep=keep)
-        write_gallery(folder, results, summary(results, self.point.facts()))
-
-    def _rows(
-        self,
-        sources: list[Path | np.ndarray],
-        folder: ScreeningFolder | None,
-        scheduler: str | None,
-    ) -> Iterator[Row]:
-        examiner = replace(self.examiner, folder=folder)
-        if folder is None:
-            jobs = run_jobs(partial(guarded, examiner), sources, scheduler, examiner.load)
-            return iter(track(jobs, "screening", len(sources)))
-        return folder.memo.rows(
-            "screening", f"{examiner.key}-{examiner.precision}", examiner, sources,
-            folder.memo.checksums(sources), prepare=examiner.load, scheduler=scheduler,
-        )  # fmt: skip
+    def publish(self, results: pd.DataFrame, folder: ScreeningFolder) -> None:
+        """Write the tables and the gallery."""
+        folder.save_tables(results, self.metadata())
+        write_gallery(folder, results, summary(results, self.point.expectation()))
 
 
 def screen(
@@ -113,20 +96,51 @@ def screen(
     precision: Precision = "auto",
     scheduler: str | None = None,
 ) -> pd.DataFrame:
-    """Screen files, folders or RGB arrays, and return exactly one row for each image.
+    """Give each photograph a probability of glaucoma, its measurements and an action.
 
-    With `out`, also write the tables, the gallery and, with `masks`, a mask for each judged image.
-    The table's `attrs` state the prevalence and the threshold.
+    Parameters
+    ----------
+    images : path, array or a sequence of them
+        Files, folders or RGB arrays.
+    out : str or Path, optional
+        A folder for the tables and the gallery. Without one, nothing is written.
+    masks : bool, default=False
+        Also write a mask for each gradable image.
+    model : str or Path, optional
+        A bundle's name such as "v1", a folder that `retrain` wrote, or a saved `.joblib`. By
+        default, the bundle that `calibration` is for, or else this release's own.
+    calibration : str or Path, optional
+        A file that `calibrate` wrote.
+    specificity : float, optional
+        Set the threshold for this specificity, such as 0.95.
+    prevalence : float, optional
+        The share of eyes with glaucoma that the probabilities assume. It changes no action.
+    precision : {"auto", "float32"}, default="auto"
+        "auto" computes in bfloat16 where the processor has it.
+    scheduler : str, optional
+        The address of a Dask scheduler to run on.
+
+    Returns
+    -------
+    DataFrame
+        Exactly one row for each image. Its `attrs` state the prevalence and the threshold.
+
+    Examples
+    --------
+    >>> import pipeline
+    >>> pipeline.screen("photos")[["status", "action", "eye"]]
+      status   action   eye
+    0     ok  routine  left
     """
     if masks and out is None:
         raise InputError("Masks are written to a folder: give `out` as well.")
     screener = Screener.of(
         model=model, calibration=calibration, specificity=specificity, prevalence=prevalence,
-        precision=precision,
+        precision=precision, scheduler=scheduler,
     )  # fmt: skip
     inputs = gather(images)
     if out is None:
-        results = screener.examine(inputs, scheduler=scheduler)
+        results = screener.predict(inputs)
     else:
         folder = ScreeningFolder(Path(out).absolute())
         folder.claim()
@@ -134,33 +148,23 @@ def screen(
             clear_leftovers(folder.path)
             if masks:
                 clear_leftovers(own_folder(folder.path / "masks"), "**/")
-            results = screener.examine(inputs, folder, masks=masks, scheduler=scheduler)
+            results = screener.predict(inputs, folder, masks=masks)
             screener.publish(results, folder)
-    results.attrs = screener.point.facts()
+    results.attrs = asdict(screener.point.expectation())
     return results
 
 
-def examiner_for(model: StrPath | None, precision: Precision = "auto") -> Examiner:
-    path = Path(model or shipped.FOLDER)
-    if not path.exists():
-        raise InputError(f"There is no model {path}.")
-    return (
-        Examiner.of(path, None, precision)
-        if path.is_dir()
-        else Examiner.of(model=path, precision=precision)
-    )
+def as_prediction(row: Row[Prediction] | Failure) -> Row[Prediction]:
+    """Turn a file that could not be read into a row with the status "error"."""
+    return row if isinstance(row, Row) else Row(Prediction(status="error", reason=row.reason))
 
 
-def _own_scale(examiner: Examiner) -> Scale:
-    if examiner.model is None:
-        return Scale.read(examiner.weights / SCALE_FILE)
-    from pipeline.comparison.saved import read_about
-
-    # A saved ensemble keeps its own probabilities, and refers above one half.
-    about = read_about(examiner.model)
-    y, probability = (np.array(about["validation"][key]) for key in ("label", "probability"))
-    own = replace(
-        Calibration.fit(logit(probability), y),
-        slope=1.0, intercept=-float(logit(about["prevalence"])), threshold=0.0,
-    )  # fmt: skip
-    return Scale(own, examiner.key, about["prevalence"])
+def _bundle_and_saved_model(model: StrPath | None) -> tuple[Bundle, Path | None]:
+    if not model or model in built_in_bundles() or Path(model).is_dir():
+        return Bundle.open(model), None
+    if not Path(model).exists():
+        raise InputError(
+            f"There is no model {model}. Give a saved .joblib, a folder that `retrain` wrote, "
+            f"or a bundle: {', '.join(built_in_bundles())}."
+        )
+    return Bundle.open(), Path(model)

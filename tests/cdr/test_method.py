@@ -12,10 +12,10 @@ from cdr.method import segment
 from cdr.vessels import SCALES, frangi
 from cdr.window import Window
 from pipeline import read_photo
-from pipeline.data.demo import synthetic_eye
-from pipeline.reproducing.bench import Bench
-from pipeline.reproducing.studies import handcrafted
-from pipeline.workspace import Workspace
+from pipeline.datasets.demo import synthetic_eye
+from pipeline.experiments.reproduce.bench import Bench
+from pipeline.experiments.reproduce.studies import handcrafted
+from pipeline.storage.workspace import Workspace
 
 
 def disc_centre(image):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from classifiers.calibration import Calibration, even_weights
+from classifiers.calibration import PlattScaling, even_weights
 
 
 def population(prevalence, seed):
@@ -12,7 +12,7 @@ def population(prevalence, seed):
 
 @pytest.fixture(scope="module")
 def calibration():
-    return Calibration.fit(*population(0.7, seed=0))
+    return PlattScaling.fit(*population(0.7, seed=0))
 
 
 @pytest.mark.parametrize("prevalence", [0.03, 0.3])

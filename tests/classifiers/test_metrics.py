@@ -17,14 +17,14 @@ def scores(seed, rows=60):
 @given(st.integers(0, 1000))
 def test_every_metric_agrees_with_scikit_learn(seed):
     y, score = scores(seed)
-    weights, called = np.random.default_rng(seed).integers(1, 4, len(y)), score > 0.5
+    weights, predicted = np.random.default_rng(seed).integers(1, 4, len(y)), score > 0.5
     options = {"sample_weight": weights}
     precision, recall, f1, _ = sk.precision_recall_fscore_support(
-        y, called, zero_division=0, **options
+        y, predicted, zero_division=0, **options
     )
     false_rate, true_rate, _ = sk.roc_curve(y, score, drop_intermediate=False, **options)
     expected = {
-        "accuracy": sk.accuracy_score(y, called, **options),
+        "accuracy": sk.accuracy_score(y, predicted, **options),
         "auc": sk.roc_auc_score(y, score, **options),
         "sensitivity": recall[1],
         "specificity": recall[0],

@@ -3,19 +3,19 @@ import pytest
 from scipy.stats import spearmanr
 
 from cdr.window import Window
-from features.disc import shipped
+from features.disc.bundle import SEGMENTER, Bundle
 from features.disc.views import SEGMENTER_SIZE, standardised
 from features.gradcam import grad_cam
-from features.heat import share_within, with_heat
+from features.heat_maps import share_within, with_heat
 from features.networks.disc_net import disc_net
-from features.stored import load_weights
-from pipeline.data.demo import synthetic_eye
+from features.networks.serialization import load_weights
+from pipeline.datasets.demo import synthetic_eye
 
 
 @pytest.fixture
 def network():
     return load_weights(
-        disc_net(SEGMENTER_SIZE, pretrained=False), shipped.FOLDER / shipped.SEGMENTER
+        disc_net(SEGMENTER_SIZE, pretrained=False), Bundle.open("v1").path(SEGMENTER)
     )
 
 

@@ -2,7 +2,6 @@ import json
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import joblib
 import numpy as np
@@ -13,8 +12,6 @@ import pipeline
 from classifiers.names import ENSEMBLES, MEMBERS
 from pipeline import InputError, Labelling, Protocol
 from tests.helpers import ROOT
-
-STORED = Path(__file__).with_name("format-1")
 
 
 def figures(results):
@@ -79,20 +76,10 @@ def test_an_earlier_run_outlives_later_ones(classified, eyes, artifacts):
     assert pipeline.load_model(pipeline.refit(model)).predict(eyes).equals(before)
 
 
-def test_what_format_1_stored_still_opens(tmp_path, retina):
-    folder = shutil.copytree(STORED, tmp_path / "demo")
-    (model,) = folder.glob("runs/*/models/cdr-dle.joblib")
-    before = pipeline.load_model(model).predict(retina)["probability"][0]
-    after = pipeline.load_model(pipeline.refit(model)).predict(retina)["probability"][0]
-    assert after == pytest.approx(before, abs=0.05)
-    shutil.copytree(model.parents[1], folder, dirs_exist_ok=True)
-    assert len(pipeline.classify("demo", artifacts=tmp_path)) == 10
-
-
 def test_a_newer_format_is_refused_by_name(classified):
     path = classified / "models" / "cdr-sle.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
-    with pytest.raises(InputError, match="format 2"):
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 99}))
+    with pytest.raises(InputError, match="format 99"):
         pipeline.load_model(path.with_suffix(".joblib"))
 
 

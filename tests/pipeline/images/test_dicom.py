@@ -8,7 +8,7 @@ from pydicom import uid
 from pydicom.pixels import convert_color_space
 
 import pipeline
-from pipeline.errors import UnreadableImageError
+from pipeline.core.errors import UnreadableImageError
 from pipeline.images.dicom import OPHTHALMIC
 from tests.helpers import dicom, save_dicom
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from pipeline import read_photo
-from pipeline.errors import UnreadableImageError
+from pipeline.core.errors import UnreadableImageError
 from tests.helpers import ROOT, save
 
 
@@ -69,11 +69,11 @@ def test_exif_rotation_is_undone(tmp_path, picture, ending, orientation, turns):
     path = tmp_path / f"a{ending}"
     Image.fromarray(np.rot90(picture, turns)).save(path, exif=exif)
     assert difference(path, picture) < 3
-    assert (read_photo(path, enough=50).width, read_photo(path, enough=50).height) == (320, 240)
+    assert (read_photo(path, min_side=50).width, read_photo(path, min_side=50).height) == (320, 240)
 
 
 def test_reduced_decoding_matches_across_formats(tmp_path, picture):
-    jpeg, png = (read_photo(save(tmp_path / n, picture), enough=100) for n in ("a.jpg", "a.png"))
+    jpeg, png = (read_photo(save(tmp_path / n, picture), min_side=100) for n in ("a.jpg", "a.png"))
     assert jpeg.pixels.shape == png.pixels.shape == (120, 160, 3)
     assert np.abs(jpeg.pixels.astype(int) - png.pixels).mean() < 1.5
 

@@ -1,7 +1,7 @@
 import pytest
 
 import pipeline
-from pipeline.data.sources import open_source
+from pipeline.datasets.sources import open_dataset
 from pipeline.review import server
 from pipeline.review.batches import Batches
 from pipeline.screening.screener import Screener
@@ -38,7 +38,7 @@ def test_corrections_survive_a_restart_and_export_as_labels(start, clinic, tmp_p
     assert answer["patient_action"] == "refer"
 
     (tmp_path / "labels.csv").write_bytes(client.get(f"{batch}/labels.csv").data)
-    source = open_source(str(clinic), tmp_path, pipeline.Labelling(sheet=tmp_path / "labels.csv"))
+    source = open_dataset(str(clinic), tmp_path, pipeline.Labelling(sheet=tmp_path / "labels.csv"))
     assert {e.path.name: e.label for e in source.entries if e.label is not None} == {
         "7_left.jpg": 1
     }

@@ -11,7 +11,7 @@ from PIL import Image
 import pipeline
 from cdr.geometry import measure
 from cdr.window import Window, resize
-from pipeline.data.demo import demo_folder
+from pipeline.datasets.demo import demo_folder
 from pipeline.screening.results import patients_table
 from tests.helpers import ROOT, glaucoma, save
 

@@ -1,0 +1,199 @@
+"""Screening models as bundles: named folders of weights and settings that never change.
+
+A bundle is data. Adding one takes a folder under `features/trained`, and making it the default
+takes the line `DEFAULT_BUNDLE`. Whatever users stored names its bundle, and goes on using it.
+"""
+
+import csv
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from cdr.errors import MeasurementError
+from features.disc.appearance import embedder
+from features.disc.quality import Thresholds
+from features.disc.risk import Risk
+from features.disc.segmentation import (
+    NO_DISC,
+    Location,
+    Segmentation,
+    disc_network,
+    locate,
+    segment,
+)
+from features.errors import ExtractorError
+from features.files import atomic, digest, file_digest
+from features.inference.precision import Precision
+from features.inference.runtime import Network
+
+DEFAULT_BUNDLE = "v1"
+FIRST_BUNDLE = "v1"  # 0.2.0's files name no bundle, and mean this one
+HOME = Path(__file__).parent.parent / "trained"
+
+MANIFEST = "manifest.json"
+LOCATOR, SEGMENTER, RISK = "locator.safetensors", "segmenter.safetensors", "risk.safetensors"
+CALIBRATION, TRAINING_LIST = "calibration.json", "trained_on.csv"
+CONTENTS = (LOCATOR, SEGMENTER, RISK, CALIBRATION, TRAINING_LIST)
+FORMAT = 1
+LOCATOR_LEEWAY = 1.15
+
+DiscFinder = Callable[[np.ndarray], tuple[Location, Segmentation]]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """A bundle's settings, and the SHA-256 of each of its files."""
+
+    format: int
+    locator_size: int
+    segmenter_size: int
+    appearance_size: int
+    thresholds: Thresholds
+    checksums: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """A screening model: its networks, thresholds, calibration and list of training images.
+
+    Attributes
+    ----------
+    name : str
+        What stored files call it: a built-in bundle's name, or else its folder's full path.
+    folder : Path
+        Where its files lie.
+    manifest : Manifest
+        Its settings and checksums.
+
+    Examples
+    --------
+    >>> bundle = Bundle.open("v1")
+    >>> len(bundle.training_hashes())
+    2608
+    """
+
+    name: str
+    folder: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, name: str | Path | None = None) -> "Bundle":
+        """Open a bundle, and check its files against its manifest.
+
+        Parameters
+        ----------
+        name : str or Path, optional
+            A built-in bundle's name, or a folder that `retrain` wrote. By default, the bundle
+            that this release screens with.
+        """
+        name = bundle_name(name)
+        folder = HOME / name  # a full path replaces what it is joined to
+        if not folder.is_dir():
+            raise ExtractorError(
+                f"The bundle {name} is missing. Give {', '.join(built_in_bundles())} or a folder "
+                "that `retrain` wrote, or upgrade if a newer release named it."
+            )
+        found = _checksums(folder)
+        if not (folder / MANIFEST).exists():  # 0.2.0's `retrain` wrote none
+            return cls(name, folder, replace(_manifest(HOME / FIRST_BUNDLE), checksums=found))
+        manifest = _manifest(folder)
+        for file, checksum in manifest.checksums.items():
+            if found.get(file) != checksum:
+                raise _damaged(folder / file, "has changed" if file in found else "is missing")
+        return cls(name, folder, manifest)
+
+    def checksum(self, file: str) -> str:
+        """Return the SHA-256 of one of the bundle's files."""
+        if file not in self.manifest.checksums:
+            raise _damaged(self.folder / file, "is missing")
+        return self.manifest.checksums[file]
+
+    def path(self, file: str) -> Path:
+        """Return where one of the bundle's files lies."""
+        self.checksum(file)
+        return self.folder / file
+
+    @property
+    def segmentation_key(self) -> str:
+        """A key for the networks that draw the outlines."""
+        return digest("1", self.checksum(LOCATOR), self.checksum(SEGMENTER))
+
+    def score_key(self, scorer: str | None = None) -> str:
+        """Return a key for the outlines and for the checksum of what scores them."""
+        return digest("1", self.segmentation_key, scorer or self.checksum(RISK))
+
+    def training_hashes(self) -> list[str]:
+        """Return the perceptual hash of each photograph that trained the bundle."""
+        with self.path(TRAINING_LIST).open(encoding="utf-8", newline="") as file:
+            return [row["sketch"] for row in csv.DictReader(file)]
+
+    def locator(self, precision: Precision = "auto") -> Network:
+        """Load the network that finds the disc."""
+        return disc_network(self.path(LOCATOR), self.manifest.locator_size, precision)
+
+    def disc_finder(self, precision: Precision = "auto") -> DiscFinder:
+        """Load the function that finds and outlines a disc, or raises `MeasurementError`."""
+        locator, thresholds = self.locator(precision), self.manifest.thresholds
+        segmenter = disc_network(self.path(SEGMENTER), self.manifest.segmenter_size, precision)
+
+        def find(image: np.ndarray) -> tuple[Location, Segmentation]:
+            location = locate(image, locator)
+            if location.confidence < thresholds.min_location_confidence:
+                raise MeasurementError(NO_DISC)
+            found = segment(image, location.disc, segmenter, LOCATOR_LEEWAY)
+            if found.confidence < thresholds.min_outline_confidence:
+                raise MeasurementError("the edge of the disc cannot be made out")
+            return location, found
+
+        return find
+
+    def embedder(self, precision: Precision = "auto") -> Callable[[np.ndarray], np.ndarray]:
+        """Load the function from a crop of the disc to its appearance features."""
+        return embedder(self.manifest.appearance_size, precision)
+
+    def risk(self) -> Risk:
+        """Load the voters that score geometry and appearance."""
+        return Risk.read(self.path(RISK))
+
+
+def built_in_bundles() -> list[str]:
+    """Return the names of the bundles that come with the package."""
+    return sorted(path.parent.name for path in HOME.glob(f"*/{MANIFEST}"))
+
+
+def bundle_name(given: str | Path | None) -> str:
+    """Return what stored files call a bundle, which means the same wherever they are read."""
+    if not given:
+        return DEFAULT_BUNDLE
+    if isinstance(given, str) and given in built_in_bundles():
+        return given
+    folder = Path(given).expanduser().resolve()
+    return folder.name if folder.parent == HOME.resolve() else str(folder)
+
+
+def write_manifest(folder: Path) -> None:
+    """Make a bundle of the files in `folder`, with the default bundle's settings."""
+    manifest = replace(_manifest(HOME / DEFAULT_BUNDLE), checksums=_checksums(folder))
+    with atomic(folder / MANIFEST) as scratch:
+        scratch.write_bytes(msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n")
+
+
+def _manifest(folder: Path) -> Manifest:
+    try:
+        content = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=dict)
+        if content.get("format") != FORMAT:
+            raise ExtractorError(f"{folder} was written by a newer release. Upgrade to read it.")
+        return msgspec.convert(content, Manifest)
+    except msgspec.DecodeError as error:
+        raise _damaged(folder / MANIFEST, f"is damaged ({error})") from error
+
+
+def _checksums(folder: Path) -> dict[str, str]:
+    return {file: file_digest(folder / file) for file in CONTENTS if (folder / file).is_file()}
+
+
+def _damaged(path: Path, problem: str) -> ExtractorError:
+    return ExtractorError(f"{path} {problem}. Restore it, install again, or run `retrain`.")

@@ -1,0 +1,137 @@
+"""From a photograph to its disc and cup: locate, then outline on ever better crops."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from cdr.errors import MeasurementError
+from cdr.field import field_window
+from cdr.geometry import Ellipse, combine, largest_region
+from cdr.window import Window
+from features.disc.views import MARGIN, standardised
+from features.files import file_digest
+from features.inference.precision import Precision
+from features.inference.runtime import Network, load_network
+from features.networks.serialization import load_weights
+
+if TYPE_CHECKING:
+    import keras
+
+MASK_SIZE = 320
+MAX_PASSES = 4
+SETTLED = 0.08  # how far the disc may still move or grow in a pass, in diameters
+NO_DISC = "no optic disc is visible"
+
+
+@dataclass(frozen=True)
+class Location:
+    """Roughly where the disc is. `right_eye` is a probability, or None in a tight crop."""
+
+    disc: Window
+    confidence: float
+    right_eye: float | None
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """The probabilities of disc and cup across `window`, and a map of signs of glaucoma."""
+
+    window: Window
+    maps: np.ndarray
+    evidence: np.ndarray
+
+    def mask(self, level: float = 0.5) -> np.ndarray:
+        """Return the mask whose cup ends at the probability `level`."""
+        disc, cup = cv2.split(self.maps)
+        # Even a crowded disc has a deepest place, however faintly it shows.
+        level *= min(1.0, float(cup.max()))
+        return combine(largest_region(disc > 0.5), largest_region(cup > level))
+
+    @property
+    def disc(self) -> Window:
+        """The disc's box, in the pixels of the photograph."""
+        return self.window.locate(_box(self.maps[..., 0] > 0.5), MASK_SIZE)
+
+    @property
+    def confidence(self) -> float:
+        """Near 1 for a clear-cut ellipse; lower for a ragged or doubtful one."""
+        disc = self.maps[::4, ::4, 0]
+        if not (region := largest_region(disc > 0.5)).any():
+            return 0.0
+        ideal = Ellipse.of(region).filled(disc.shape)
+        return float(2 * disc[ideal].sum() / (disc.sum() + ideal.sum()))
+
+
+def disc_network(weights: Path, size: int, precision: Precision = "auto") -> Network:
+    """Load a locator or a segmenter."""
+
+    def build() -> "keras.Model":
+        from features.networks.disc_net import disc_net
+
+        return load_weights(disc_net(size, pretrained=False), weights)
+
+    return load_network(f"disc{size}-{file_digest(weights)[:16]}", build, precision)
+
+
+def locate(image: np.ndarray, locator: Network) -> Location:
+    """Find the disc in a whole field or a crop, or raise `MeasurementError`."""
+    field = field_window(image)
+    maps, plain, mirrored = _both_ways(locator, field.crop(image, locator.size, extend=True))
+    heat = cv2.resize(maps[..., 0], (locator.size, locator.size), interpolation=cv2.INTER_CUBIC)
+    if (peak := float(heat.max())) < 0.1:
+        raise MeasurementError(NO_DISC)
+    regions = cv2.connectedComponents((heat > 0.45 * peak).astype(np.uint8))[1]
+    box = _box(regions == regions.flat[heat.argmax()])
+    side = float(plain.mean() - mirrored.mean()) / 2
+    wide = box.width < locator.size / 3.5
+    return Location(field.locate(box, locator.size), peak, float(expit(side)) if wide else None)
+
+
+def segment(
+    image: np.ndarray, start: Window, segmenter: Network, leeway: float = np.inf
+) -> Segmentation:
+    """Outline the disc near `start`, cropping again until it sits as the segmenter likes it.
+
+    The window follows the disc's width and height, which undoes a squashed photograph. It
+    stays within a factor of `leeway` of the start's, or atrophy beside the disc would draw it on.
+    """
+    disc, size = start, np.array([start.width, start.height])
+    for attempt in range(MAX_PASSES):
+        found = segment_within(image, disc.grown(MARGIN), segmenter)
+        before, disc = disc, found.disc
+        disc = Window(
+            disc.x, disc.y, *np.clip([disc.width, disc.height], size / leeway, size * leeway)
+        )
+        shift = [(disc.x - before.x) / disc.width, (disc.y - before.y) / disc.height]
+        growth = [disc.width / before.width - 1, disc.height / before.height - 1]
+        if attempt and np.abs([*shift, *growth]).max() < SETTLED:
+            break
+    return found
+
+
+def segment_within(image: np.ndarray, window: Window, segmenter: Network) -> Segmentation:
+    """Outline disc and cup in one pass over `window`."""
+    maps, plain, mirrored = _both_ways(segmenter, window.crop(image, segmenter.size, extend=True))
+    maps = cv2.resize(maps, (MASK_SIZE, MASK_SIZE), interpolation=cv2.INTER_CUBIC).clip(0, 1)
+    return Segmentation(window, maps, (plain + mirrored[:, ::-1])[..., 0] / 2)
+
+
+def _both_ways(network: Network, view: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Mean maps of the view and its mirror image, so that both eyes are judged alike."""
+    view = standardised(view)
+    plain, mirrored = network(view), network(view[:, ::-1])
+    maps = (expit(plain["maps"]) + expit(mirrored["maps"][:, ::-1])) / 2
+    return maps, plain["evidence"], mirrored["evidence"]
+
+
+def _box(region: np.ndarray) -> Window:
+    """The box of the region's ellipse, which a stray pixel does not move."""
+    moments = cv2.moments(largest_region(region), binaryImage=True)
+    if (area := moments["m00"]) < 9:
+        raise MeasurementError(NO_DISC)
+    width, height = (4 * np.sqrt(moments[key] / area + 1 / 12) for key in ("mu20", "mu02"))
+    return Window(moments["m10"] / area + 0.5, moments["m01"] / area + 0.5, width, height)

@@ -1,0 +1,1 @@
+"""The feature extractors, and how a photograph is prepared for them."""

@@ -1,0 +1,1 @@
+"""The OpenVINO runtime and its precisions."""

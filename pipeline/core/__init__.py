@@ -1,0 +1,1 @@
+"""What every layer needs: errors, files, records, progress, parallel work and templates."""

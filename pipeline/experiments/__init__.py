@@ -1,0 +1,1 @@
+"""Long jobs on the public sets, which rebuild the published figures and weights."""

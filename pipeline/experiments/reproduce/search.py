@@ -1,0 +1,73 @@
+"""The best configuration for each set, chosen afresh on each split's validation rows."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from itertools import product
+
+import pandas as pd
+
+from features.disc.bundle import TRAINING_LIST
+from features.recipe import Recipe
+from pipeline.comparison.scoring import best_on_validation, model_names
+from pipeline.core.errors import MissingDataError
+from pipeline.datasets.manifest import Protocol
+from pipeline.experiments.reproduce.bench import Bench, summarised
+from pipeline.experiments.reproduce.papers import TRAINED_SEEDS
+from pipeline.storage.workspace import SplitMethod
+
+SEEDS = range(5)
+SETS: dict[str, SplitMethod] = {
+    "acrima": "grouped", "edc": "random", "edc-fair": "grouped", "drishti": "grouped",
+}  # fmt: skip
+
+
+def frozen(bench: Bench) -> pd.DataFrame:
+    """Among the frozen features that need no network but the shipped and the public ones."""
+    return _search(bench, _frozen)
+
+
+def best(bench: Bench) -> pd.DataFrame:
+    """The same, and the disc's crop and geometry from networks that never saw the set."""
+    folders = {name: bench.retrained / f"without-{name}" for name in ("acrima", "edc")}
+    for folder in folders.values():
+        if not (folder / TRAINING_LIST).exists():
+            raise MissingDataError(f"{folder} has no networks. Run `retrain` first.")
+
+    def candidates(dataset: str) -> list[Recipe]:
+        if folder := folders.get(dataset.removesuffix("-fair")):
+            return [*_frozen(dataset), Recipe(name="cdr-learned+dinov2", disc_weights=str(folder))]
+        return _frozen(dataset)
+
+    return _search(bench, candidates)
+
+
+def fine_tuned(bench: Bench) -> pd.DataFrame:
+    """The frozen ones, and InceptionV3+CBAM alone or joined. Drishti is too small to train it."""
+    trained = [Recipe(name=n, crop="none") for n in ("inception-cbam", "dinov2+inception-cbam")]
+    datasets = [name for name in SETS if name != "drishti"]
+    return _search(bench, lambda name: [*_frozen(name), *trained], datasets, TRAINED_SEEDS)
+
+
+def _frozen(dataset: str) -> list[Recipe]:
+    # Drishti's is the only test part that the shipped disc networks have seen none of.
+    if dataset == "drishti":
+        return [Recipe(name="cdr-learned"), Recipe(name="cdr-learned+dinov2")]
+    return [Recipe(name=name, crop="none") for name in ("dinov2", "dinov2+inception-mixed7")]
+
+
+def _search(
+    bench: Bench,
+    candidates: Callable[[str], Sequence[Recipe]],
+    datasets: Iterable[str] = SETS,
+    seeds: range = SEEDS,
+) -> pd.DataFrame:
+    winners = []
+    for dataset, seed in product(datasets, seeds):
+        protocol = Protocol(split=SETS[dataset], seed=seed)
+        recipes = (replace(one, seed=seed) for one in candidates(dataset))
+        tried = pd.concat(bench.predictions(dataset, [one], protocol) for one in recipes)
+        winners.append(tried[model_names(tried) == best_on_validation(tried)])
+    chosen = pd.concat(winner.head(1) for winner in winners)
+    names = (chosen["features"] + " " + chosen["classifier"]).groupby(chosen["dataset"].to_numpy())
+    table = summarised(winners, by=[])
+    return table.assign(chosen=table["dataset"].map(names.agg(", ".join)))

@@ -1,0 +1,1 @@
+"""The first stage: photographs to cached feature matrices."""

@@ -1,0 +1,71 @@
+"""Each eye's pictures and outlines, as the gallery and the review page show them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from cdr.geometry import CUP, RIM, outlines
+from cdr.window import Window, resize
+from features.disc.segmentation import MASK_SIZE, Segmentation
+from features.heat_maps import heat_layer
+from pipeline.core.files import write_image, write_text
+from pipeline.core.records import read_record, to_json
+
+PREVIEW_SIDE = 640
+HEAT_SIZE, FULL_HEAT = 48, 20.0  # one scale for all eyes, so that a normal one stays cold
+OUTLINE_POINTS = 48
+
+Polygon = list[list[float]]
+
+
+@dataclass(frozen=True)
+class Outlines:
+    """Points around the disc and the cup, in the pixels of a close-up of `MASK_SIZE`.
+
+    `window` is where that close-up lies in the upright file. 0.2.0 did not record it.
+    """
+
+    disc: Polygon
+    cup: Polygon
+    window: Window | None = None
+    format: int = 1
+
+
+@dataclass(frozen=True)
+class EyePictures:
+    """A folder with a preview of each photograph, and more for each gradable one."""
+
+    path: Path
+
+    def save(
+        self, name: str, pixels: np.ndarray, found: Segmentation | None, window: Window | None
+    ) -> None:
+        """Write the preview and, given a segmentation, the close-up, outlines and heat map."""
+        height, width = pixels.shape[:2]
+        zoom = min(1, PREVIEW_SIDE / max(height, width))
+        preview = resize(pixels, max(1, round(width * zoom)), max(1, round(height * zoom)))
+        write_image(self.path / f"{name}-photo.jpg", preview)
+        if found:
+            close_up = found.window.crop(pixels, MASK_SIZE)
+            gain = min(4, 245 / max(1, int(close_up.max())))
+            write_image(self.path / f"{name}-disc.jpg", cv2.convertScaleAbs(close_up, alpha=gain))
+            mask = found.mask()
+            shapes = Outlines(_polygon(mask >= RIM), _polygon(mask == CUP), window)
+            write_text(self.path / f"{name}.json", to_json(shapes))
+            heat = heat_layer(found.evidence, HEAT_SIZE, FULL_HEAT)
+            write_image(self.path / f"{name}-heat.png", heat)
+
+    def outlines(self, name: str) -> Outlines | None:
+        """Read the model's outlines of an eye, if it has any."""
+        path = self.path / f"{name}.json"
+        return read_record(path, Outlines) if name and path.exists() else None
+
+
+def _polygon(region: np.ndarray) -> Polygon:
+    if not (found := outlines(region)):
+        return []
+    points = max(found, key=len)
+    chosen = np.linspace(0, len(points), OUTLINE_POINTS, endpoint=False).astype(int)
+    return (points[chosen] + 0.5).tolist()

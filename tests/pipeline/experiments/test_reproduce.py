@@ -1,0 +1,83 @@
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pipeline
+from pipeline.datasets.manifest import Protocol
+from pipeline.experiments.reproduce import search, studies
+from pipeline.experiments.reproduce.bench import Bench, summarised
+from pipeline.storage.workspace import Workspace
+
+LABELS = np.arange(20) % 2
+
+
+def scored(dataset, features, classifier, protocol, *, wrong=0, validation_auc=0.5):
+    """A model's test predictions, of which the first `wrong` are wrong."""
+    return pd.DataFrame(
+        {"label": LABELS, "probability": LABELS ^ (np.arange(20) < wrong), "group": range(20)}
+    ).assign(
+        dataset=dataset, features=features, balance="none", classifier=classifier, n_seen=0,
+        validation_auc=validation_auc, validation_brier=0.1, shortcut_accuracy=0.5,
+        shortcut_auc=0.5, **asdict(protocol),
+    )  # fmt: skip
+
+
+def test_validation_picks_the_best_configuration_whatever_the_test_says():
+    class Misleading:
+        def predictions(self, dataset, recipes, protocol):
+            name = recipes[0].name
+            good = {"wrong": 4, "validation_auc": 0.9} if "+" in name else {}
+            return pd.concat(
+                [
+                    scored(dataset, name, "lr", protocol),
+                    scored(dataset, name, "rf", protocol, **good),
+                ]
+            )
+
+    table = search.frozen(Misleading()).set_index("dataset")
+    assert table["accuracy"].tolist() == pytest.approx([0.8] * 4)
+    assert table.loc["drishti", "chosen"] == ", ".join(["cdr-learned+dinov2 rf"] * 5)
+
+
+def test_a_fine_tuned_candidate_trains_with_its_splits_seed():
+    trained = set()
+
+    class Recording:
+        def predictions(self, dataset, recipes, protocol):
+            name, seed = recipes[0].name, recipes[0].seed
+            if "cbam" in name:
+                trained.add((seed, protocol.seed))
+            return scored(dataset, name, "lr", protocol)
+
+    assert search.fine_tuned(Recording())["splits"].tolist() == [3, 3, 3]
+    assert trained == {(0, 0), (1, 1), (2, 2)}
+
+
+def test_cbams_gain_is_a_paired_difference():
+    class Paired:
+        def predictions(self, dataset, names, protocol):
+            return pd.concat(
+                scored(dataset, name, classifier, protocol, wrong=5 if name == names[0] else 6)
+                for name in names
+                for classifier in ("softmax", "sle", "dle")
+            )
+
+    table = studies.cbam(Paired()).set_index(["features", "classifier"])
+    gain = table.loc["difference", "sle"]
+    assert gain["accuracy"] == pytest.approx(0.05)
+    assert gain["accuracy_low"] == 0  # unpaired resamples would reach far below
+
+
+def test_a_split_is_classified_once(eyes, artifacts, monkeypatch):
+    bench = Bench(eyes.parent, Workspace.at(artifacts), artifacts / "screening")
+    runs = [bench.predictions("eyes", ["cdr"], Protocol(test_share=0.5, seed=s)) for s in (0, 1)]
+    assert summarised(runs)["splits"].tolist() == [2] * 10
+    monkeypatch.setattr("pipeline.experiments.reproduce.bench.classify", None)
+    assert bench.predictions("eyes", ["cdr"], Protocol(test_share=0.5)).equals(runs[0])
+
+
+def test_the_table_on_left_out_networks_says_how_to_get_them(artifacts):
+    with pytest.raises(pipeline.InputError, match="Run `retrain` first"):
+        pipeline.reproduce(["best"], artifacts=artifacts)

@@ -1,0 +1,49 @@
+from pathlib import Path
+
+import pytest
+
+from pipeline.core.files import own_folder
+from pipeline.images.discovery import find_images
+from pipeline.images.inputs import gather
+from pipeline.patients.names import patient_and_eye
+
+
+def touch(root, *names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(b"\xff\xd8\xff")
+
+
+def test_photographs_are_found_and_clutter_is_not(tmp_path):
+    wanted = ["a/x.JPG", "b/x.JPG", "b/c/глаз (2) [1].Tiff", "no-ending", "phone.heic"]
+    touch(tmp_path, *wanted, "._x.jpg", "__MACOSX/x.jpg", "Thumbs.db", ".DS_Store", "labels.csv")
+    touch(own_folder(tmp_path / "out"), "mask.png")
+    assert {path.relative_to(tmp_path).as_posix() for path in find_images(tmp_path)} == set(wanted)
+
+
+def test_links_are_followed_once(tmp_path):
+    touch(tmp_path, "elsewhere/x.jpg", "root/y.jpg")
+    (tmp_path / "root" / "linked").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "root" / "loop").symlink_to(tmp_path / "root")
+    assert [path.name for path in find_images(tmp_path / "root")] == ["y.jpg", "x.jpg"]
+
+
+def test_each_file_is_taken_once_under_a_name_of_its_own(tmp_path):
+    touch(tmp_path, "a/x.jpg", "b/x.jpg")
+    inputs = gather([tmp_path / "a", tmp_path / "b", tmp_path / "a" / "x.jpg"])
+    assert [one.name for one in inputs] == ["x.jpg", "2/x.jpg"]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("d/12_left.jpg", ("d/12", "left")),
+        ("d/IM003_R.JPG", ("d/IM003", "right")),
+        ("d/RET004OD.jpg", ("d/RET004", "right")),
+        ("smith/Left eye.png", ("smith", "left")),
+        ("d/normal.jpg", ("", "")),
+        ("d/IM001074 (3).JPG", ("", "")),
+    ],
+)
+def test_names_tell_patient_and_eye(name, expected):
+    assert patient_and_eye(Path(name)) == expected
