@@ -1,18 +1,11 @@
-"""DICOM ophthalmic photographs: their pixels, their eye, and a pseudonym for their patient."""
+"""DICOM ophthalmic photographs: their headers and their pixels."""
 
-import hmac
-import os
-import secrets
 import warnings
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import platformdirs
-from filelock import FileLock
 
-from features.files import atomic
 from pipeline.core.errors import UnreadableImageError
 from pipeline.images.limits import check_size
 
@@ -23,8 +16,6 @@ OPHTHALMIC = "1.2.840.10008.5.1.4.1.1.77.1.5"
 OCT = {f"{OPHTHALMIC}.{n}" for n in (4, 7, 8)}
 WIDE_FIELD = {f"{OPHTHALMIC}.{n}" for n in (5, 6)}
 PHOTOGRAPHIC_MODALITIES = {"OP", "XC", "OT", "SC", ""}
-# What anonymisers leave in place of an ID says nothing about who the patient is.
-PLACEHOLDERS = {"", "anonymous", "anonymized", "anonymised", "anon", "unknown", "none", "0"}
 
 # pydicom's warnings about malformed values quote them, names and birth dates included.
 warnings.filterwarnings("ignore", module="pydicom")
@@ -38,7 +29,7 @@ def is_dicom(path: Path) -> bool:
 def read_pixels(path: Path) -> np.ndarray:
     from pydicom.pixels import apply_color_lut, pixel_array
 
-    header = _header(path)
+    header = read_header(path)
     _check_is_photograph(header)
     check_size(int(header.Columns), int(header.Rows))
     pixels = pixel_array(path)  # turns YBR into RGB, unless the decoder already has
@@ -51,40 +42,8 @@ def read_pixels(path: Path) -> np.ndarray:
     return pixels if white in (255, 65535) else np.round(pixels * np.float32(255 / white))
 
 
-def patient_and_eye(path: Path) -> tuple[str, str]:
-    """A pseudonym and "left" or "right"; either is empty where the file does not say."""
-    try:
-        if not is_dicom(path):
-            return "", ""
-        header = _header(path)
-        side = str(header.get("ImageLaterality") or header.get("Laterality") or "")
-        patient = str(header.get("PatientID") or "").strip()
-        issuer = str(header.get("IssuerOfPatientID") or "")
-    except Exception:  # reading the pixels will report the damage
-        return "", ""
-    known = patient.lower() not in PLACEHOLDERS
-    eye = {"L": "left", "R": "right"}.get(side.upper(), "")
-    return pseudonym(f"{issuer}/{patient}") if known else "", eye
-
-
-def pseudonym(patient: str) -> str:
-    return "p-" + hmac.new(_salt(), patient.encode(), "sha256").hexdigest()[:12]
-
-
-@cache
-def _salt() -> bytes:
-    """Kept apart from the results, or anyone who held them could try every likely ID."""
-    home = Path(os.environ.get("GLAUCOMA_CONFIG") or platformdirs.user_config_dir("glaucoma"))
-    home.mkdir(parents=True, exist_ok=True)
-    with FileLock(home / "salt.lock"):
-        if not (home / "salt").exists():
-            with atomic(home / "salt") as scratch:
-                scratch.touch(mode=0o600)
-                scratch.write_text(secrets.token_hex(32))
-    return (home / "salt").read_bytes()
-
-
-def _header(path: Path) -> "Dataset":
+def read_header(path: Path) -> "Dataset":
+    """Read a DICOM file's tags, without its pixels."""
     from pydicom import dcmread
 
     return dcmread(path, stop_before_pixels=True)

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from pipeline.images import dicom
 from pipeline.images.discovery import READABLE
+from pipeline.patients import dicom_tags
 
 EYES = {
     **dict.fromkeys(("left", "l", "os", "le"), "left"),
@@ -23,7 +23,7 @@ def patient_and_eye(
     """
     tagged = ("", "")
     if path.suffix.lower() not in NEVER_DICOM:
-        tagged = dicom.patient_and_eye(path)
+        tagged = dicom_tags.patient_and_eye(path)
     match = NAMED_EYE.fullmatch(path.stem)
     if not match:
         return tagged

@@ -1,11 +1,6 @@
-from pathlib import Path
-
-import pytest
-
 from pipeline.core.files import own_folder
 from pipeline.images.discovery import find_images
 from pipeline.images.inputs import gather
-from pipeline.patients.names import patient_and_eye
 
 
 def touch(root, *names):
@@ -32,18 +27,3 @@ def test_each_file_is_taken_once_under_a_name_of_its_own(tmp_path):
     touch(tmp_path, "a/x.jpg", "b/x.jpg")
     inputs = gather([tmp_path / "a", tmp_path / "b", tmp_path / "a" / "x.jpg"])
     assert [one.name for one in inputs] == ["x.jpg", "2/x.jpg"]
-
-
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    [
-        ("d/12_left.jpg", ("d/12", "left")),
-        ("d/IM003_R.JPG", ("d/IM003", "right")),
-        ("d/RET004OD.jpg", ("d/RET004", "right")),
-        ("smith/Left eye.png", ("smith", "left")),
-        ("d/normal.jpg", ("", "")),
-        ("d/IM001074 (3).JPG", ("", "")),
-    ],
-)
-def test_names_tell_patient_and_eye(name, expected):
-    assert patient_and_eye(Path(name)) == expected
