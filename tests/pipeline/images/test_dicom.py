@@ -9,7 +9,7 @@ from pydicom.pixels import convert_color_space
 
 import pipeline
 from pipeline.core.errors import UnreadableImageError
-from pipeline.images.dicom import OPHTHALMIC
+from pipeline.images.dicom import OPHTHALMIC, NotAPhotographError, is_photograph, read_header
 from tests.helpers import dicom, save_dicom
 
 
@@ -57,14 +57,33 @@ def test_monochrome_of_either_polarity(tmp_path, retina):
 
 
 @pytest.mark.parametrize(
-    ("tags", "name"),
+    ("tags", "name", "photograph"),
     [
-        ({"SOPClassUID": f"{OPHTHALMIC}.4"}, "OCT"),
-        ({"Modality": "OPT"}, "OCT"),
-        ({"SOPClassUID": f"{OPHTHALMIC}.5"}, "wide-field"),
-        ({"Modality": "CT"}, "CT"),
+        ({"SOPClassUID": f"{OPHTHALMIC}.4"}, "OCT", False),
+        ({"Modality": "OPT"}, "OCT", False),
+        ({"Modality": "CT"}, "CT", False),
+        ({"SOPClassUID": uid.EncapsulatedPDFStorage}, "PDF", False),
+        ({"SOPClassUID": uid.BasicTextSRStorage, "Modality": "OT"}, "SR", False),
+        ({"Modality": "OPV"}, "OPV", False),
+        ({"ImageType": ["ORIGINAL", "PRIMARY", "", "FA"]}, "angiogram", False),
+        ({"ImageType": ["ORIGINAL", "PRIMARY", "", "ICG"]}, "angiogram", False),
+        ({"SOPClassUID": f"{OPHTHALMIC}.5"}, "wide-field", True),
+        ({"NumberOfFrames": 2}, "series of frames", True),
     ],
 )
-def test_other_objects_are_refused_by_name(tmp_path, retina, tags, name):
-    with pytest.raises(UnreadableImageError, match=name):
-        pipeline.read_photo(save_dicom(tmp_path / "a.dcm", dicom(retina, **tags)))
+def test_other_objects_are_refused_by_name(tmp_path, retina, tags, name, photograph):
+    path = save_dicom(tmp_path / "a.dcm", dicom(retina, **tags))
+    with pytest.raises(UnreadableImageError, match=name) as refusal:
+        pipeline.read_photo(path)
+    assert is_photograph(read_header(path)) == photograph
+    assert isinstance(refusal.value, NotAPhotographError) != photograph
+
+
+def test_a_photograph_that_is_cut_short_is_still_one(tmp_path, retina):
+    path = save_dicom(tmp_path / "a.dcm", dicom(retina))
+    whole = path.read_bytes()
+    for length in (132, whole.index(b"OP") + 1, whole.index(b"OP") + 2, len(whole) // 2):
+        path.write_bytes(whole[:length])
+        assert is_photograph(read_header(path))
+        with pytest.raises(UnreadableImageError, match="cut short"):
+            pipeline.read_photo(path)
