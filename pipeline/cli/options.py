@@ -35,21 +35,31 @@ def take(given: dict[str, Any], *names: str) -> dict[str, Any]:
     return {name: value for name, value in taken.items() if value is not None}
 
 
-def dataset(**settings: Any) -> Callable[[Command], Command]:
-    """Return the option that names a labelled set."""
-    text = "demo, acrima, beh, drishti, edc, edc-fair, hygd, refuge, or a folder."
-    return click.option("--dataset", metavar="NAME|FOLDER", help=text, **settings)
+def dataset(default: str | None = None, **settings: Any) -> Callable[[Command], Command]:
+    """Return the option that names one labelled set."""
+
+    def only_one(_: click.Context, __: click.Parameter, names: tuple[str, ...]) -> str | None:
+        if len(names) > 1:
+            raise click.BadParameter(f"This command takes one data set, not {len(names)}.")
+        return names[0] if names else None
+
+    settings.setdefault("help", "demo, a public set such as acrima, or a folder.")
+    return click.option(
+        "--dataset", metavar="NAME|FOLDER", multiple=True, callback=only_one,
+        default=[default] if default else [], **settings,
+    )  # fmt: skip
 
 
-extracted = click.option("--dataset", metavar="NAME|FOLDER", help="[default: the last extracted]")
+extracted = dataset(help="[default: the last extracted]")
 features = click.option(
     "--features", multiple=True, metavar="NAME",
     help="An extractor; repeat for several, or join as A+B. `extractors` lists them.",
 )  # fmt: skip
-places = together(
-    click.option("--data-root", type=FOLDER, default="data", help="Where the named sets lie."),
-    click.option("--artifacts", type=FOLDER, default="artifacts", help="Where outputs go."),
+data_root = click.option(
+    "--data-root", type=FOLDER, default="data", help="Where the named sets lie."
 )
+artifacts = click.option("--artifacts", type=FOLDER, default="artifacts", help="Where outputs go.")
+places = together(data_root, artifacts)
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 precision = click.option(
     "--precision", type=choice("auto", "float32"), default="auto",
@@ -68,10 +78,22 @@ operating_point = together(
     precision,
 )
 
-LABELLING = ("sheet", "treat", "file_column", "label_column", "skip_unclear")
+patients = together(
+    click.option("--file-column", metavar="HEADER", help="The sheet's column of file names."),
+    click.option("--patient-column", metavar="HEADER", help="The sheet's patients, or `none`."),
+    click.option(
+        "--name-pattern", metavar="REGEX",
+        help="Read the named groups patient, eye, date and visit from each file's path.",
+    ),
+)  # fmt: skip
+
+LABELLING = (
+    "sheet", "treat", "file_column", "label_column", "skip_unclear", "patient_column",
+    "name_pattern",
+)  # fmt: skip
 labelling = together(
     click.option("--labels", "sheet", type=FILE, help="A CSV, TSV or Excel sheet of labels."),
-    click.option("--file-column", metavar="HEADER", help="The sheet's column of file names."),
+    patients,
     click.option("--label-column", metavar="HEADER", help="The sheet's column of labels."),
     click.option(
         "--treat", multiple=True, metavar="WORD=MEANING",

@@ -20,6 +20,7 @@ SIZE = 384
 
 
 def demo_folder() -> Path:
+    """Return the demo's folder of class folders, painting any eye that is not there yet."""
     folder = cache_home() / "synthetic-demo-1"
     for label, (name, ratios) in enumerate(CUP_RATIOS.items()):
         for number in range(EYES_A_CLASS):
@@ -31,7 +32,7 @@ def demo_folder() -> Path:
 
 
 def synthetic_eye(cup_ratio: float, rng: np.random.Generator) -> np.ndarray:
-    """A disc crop with a cup of the given ratio, and vessels bent differently for each eye."""
+    """Paint a disc crop with a cup of the given ratio, and vessels that bend in a new way."""
     from skimage.data import retina
 
     view = Augmentation(degrees=40, zoom=0.1, shift=0.02, mirror=True)

@@ -8,6 +8,7 @@ from pipeline.datasets.labels import IGNORE, SPLIT_WORDS, Entry, Vocabulary, how
 
 
 def entries_from_folders(root: Path, images: list[Path], vocabulary: Vocabulary) -> list[Entry]:
+    """Return an entry for each image, with the class and split of its folders."""
     entries, unknown = [], {}
     for path in images:
         folders = path.relative_to(root).parts[:-1]
@@ -39,8 +40,19 @@ def entries_from_folders(root: Path, images: list[Path], vocabulary: Vocabulary)
 
 
 def split_of(root: Path, path: Path) -> str:
+    """Return the split that a file's folders name, if any."""
     parts = [SPLIT_WORDS.get(plain(folder)) for folder in path.relative_to(root).parts[:-1]]
     return next(filter(None, reversed(parts)), "")
+
+
+def without_class_folders(name: str, vocabulary: Vocabulary) -> str:
+    """Drop the folders that name a class or a split. One patient's eyes may lie in several."""
+    *folders, file = name.split("/")
+    classes = [folder for folder in folders if vocabulary.meaning(folder) is not None]
+    dropped = [word for word in classes if not word.isdigit()] or classes[:1]
+    for folder in dropped:
+        folders.remove(folder)
+    return "/".join([*(folder for folder in folders if plain(folder) not in SPLIT_WORDS), file])
 
 
 def _meanings(folders: tuple[str, ...], vocabulary: Vocabulary) -> set[int]:

@@ -27,3 +27,12 @@ def group_names(checksums: Sequence[str], links: Sequence[Link]) -> pd.Series:
     """Name each row's group. The names come from the files' content, so they identify nobody."""
     starts = pd.Series(checksums, dtype=str).str[:12]
     return "g-" + starts.groupby(components(len(checksums), links)).transform("min")
+
+
+def patient_names(checksums: Sequence[str], patients: Sequence[str]) -> pd.Series:
+    """Name each row's patient in the same way, or with "" where the patient is not known."""
+    names = group_names(checksums, equal_links(patients))
+    # Two patients whose first file is the same photograph must not get one name.
+    known = pd.Series(patients, dtype=str)
+    rank = pd.Series(known.factorize(sort=True)[0]).groupby(names).rank("dense").astype(int)
+    return names.where(rank == 1, names + "-" + rank.astype(str)).where(known != "", "")

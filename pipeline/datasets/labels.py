@@ -1,4 +1,4 @@
-"""The words that people use for the two classes and the three parts of a split."""
+"""The words that people use for the two classes and the three splits."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -24,13 +24,18 @@ SPLIT_WORDS = {
 
 @dataclass(frozen=True)
 class Entry:
-    """One file of a data set. Without a label, `reason` says why it is left out."""
+    """One file of a data set.
+
+    Without a label, `reason` says why it is left out. `columns` has whatever else its sheet says.
+    """
 
     path: Path
     label: int | None
     patient: str = ""
     split: str = ""
     reason: str = ""
+    eye: str = ""
+    columns: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,7 @@ class Vocabulary:
 
     @classmethod
     def parse(cls, rules: tuple[str, ...]) -> "Vocabulary":
+        """Read rules of the form WORD=MEANING."""
         rulings = {}
         for rule in rules:
             word, _, meaning = rule.rpartition("=")
@@ -50,10 +56,11 @@ class Vocabulary:
         return cls(rulings)
 
     def meaning(self, text: str) -> int | None:
-        """1, 0, `IGNORE`, or None for a word that must not be guessed."""
+        """Return 1, 0, `IGNORE`, or None for a word that must not be guessed."""
         word = plain(text)
         return self.rulings.get(word, 1 if word in GLAUCOMA else 0 if word in NORMAL else None)
 
 
 def how_to_settle(word: str) -> str:
+    """Return the advice for a label that is not understood."""
     return f'Say what each means with --treat "{word}=glaucoma", "=normal" or "=ignore".'

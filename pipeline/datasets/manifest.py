@@ -2,25 +2,28 @@
 
 import logging
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 
 import pandas as pd
 
-from features.files import digest
+from features.files import digest, file_digest
 from pipeline.core.errors import InputError, listed
 from pipeline.core.files import write_csv
 from pipeline.datasets import scan
 from pipeline.datasets.duplicates import duplicates_among, perceptual_hash
-from pipeline.datasets.groups import equal_links, group_names
+from pipeline.datasets.groups import equal_links, group_names, patient_names
 from pipeline.datasets.labels import CLASSES
 from pipeline.datasets.sources import Dataset
 from pipeline.datasets.splits import SPLITS, split
 from pipeline.images import reading
-from pipeline.patients.names import patient_and_eye
+from pipeline.patients.model import id_key
+from pipeline.patients.recognition import how_recognised
 from pipeline.storage.image_cache import ImageCache
-from pipeline.storage.workspace import DatasetFolder, DatasetMetadata, SplitMethod
+from pipeline.storage.workspace import DatasetFolder, DatasetMetadata, LabellingRecord, SplitMethod
 
 log = logging.getLogger(__name__)
 
+VERSION = 2  # raise it when a change to the code changes any manifest
 MIN_IMAGES = {"train": 3, "validation": 1, "test": 1}  # of each class
 
 
@@ -65,7 +68,13 @@ def update_manifest(
     scheduler: str | None = None,
 ) -> None:
     """Write the manifest into `folder`, unless the one there is current."""
-    key = digest(_fingerprint(dataset, cache), asdict(protocol), dataset.root)
+    sheet = Path(dataset.labelling.sheet).resolve() if dataset.labelling.sheet else None
+    labelling = replace(
+        LabellingRecord(**vars(dataset.labelling)), sheet=str(sheet) if sheet else None
+    )
+    sheet_sha256 = file_digest(sheet) if sheet else None
+    given = asdict(protocol), asdict(labelling), sheet_sha256, dataset.root
+    key = digest(_fingerprint(dataset, cache), given)
     is_current = folder.metadata().key == key and (folder.path / "images.csv").exists()
     # A file that failed may be readable now.
     if not is_current or (folder.images()["status"] == "error").any():
@@ -76,15 +85,19 @@ def update_manifest(
         folder.save_metadata(replace(folder.metadata(), key=None))
         write_csv(folder.path / "images.csv", table)
         write_csv(folder.path / "copies.csv", pairs)
+        columns = pd.DataFrame([entry.columns for entry in dataset.entries], dtype=str)
+        folder.save_sheet_columns(table, columns)
         shown = {name: name.encode(errors="backslashreplace").decode() for name in table["path"]}
         raw_names = {text: name for name, text in shown.items() if text != name}
         folder.save_metadata(
             DatasetMetadata(
                 dataset.identity, dataset.name, str(dataset.root), key, raw_names,
-                **asdict(protocol),
+                **asdict(protocol), labelling=labelling, sheet_sha256=sheet_sha256,
+                patients=how_recognised(table.loc[table["status"] == "ok", "recognised_by"]),
             )
         )  # fmt: skip
     _log_counts(dataset.name, folder.images())
+    log.info("  %s", folder.metadata().patients)
 
 
 def tabulate(
@@ -94,7 +107,8 @@ def tabulate(
     entries, checksums = dataset.entries, cache.checksums(dataset.paths)
     scanned, signatures = scan.scan(dataset.paths, checksums, cache, scheduler)
     duplicates = duplicates_among(checksums, signatures)
-    patients = [e.patient or patient_and_eye(e.path, across_folders=True)[0] for e in entries]
+    acquisitions = dataset.acquisitions()
+    patients = [id_key(one.patient) for one in acquisitions]
     fellows = equal_links(patients)
     table = pd.DataFrame(
         {
@@ -104,7 +118,9 @@ def tabulate(
             "published_split": [entry.split for entry in entries],
             "status": ["excluded" if entry.label is None else "ok" for entry in entries],
             "reason": [entry.reason for entry in entries],
-            "patient": group_names(checksums, fellows).where(list(map(bool, patients)), ""),
+            "patient": patient_names(checksums, patients),
+            "recognised_by": [one.recognised_by for one in acquisitions],
+            "eye": [one.eye for one in acquisitions],
             "sha256": checksums,
             "sketch": [perceptual_hash(signature) for signature in signatures],
         }
@@ -135,12 +151,12 @@ def check_class_counts(table: pd.DataFrame, name: str) -> None:
 
 
 def _fingerprint(dataset: Dataset, cache: ImageCache) -> str:
-    """Changes with any file's name, content, label, patient or published split."""
+    """Changes with any file's name or content, and with all that its sheet says of it."""
     entries = [
-        (e.path.relative_to(dataset.root), e.label, e.patient, e.split, e.reason)
-        for e in dataset.entries
+        vars(entry) | {"path": entry.path.relative_to(dataset.root)} for entry in dataset.entries
     ]
-    return digest(scan.VERSION, reading.VERSION, entries, cache.checksums(dataset.paths))
+    versions = VERSION, scan.VERSION, reading.VERSION
+    return digest(versions, entries, cache.checksums(dataset.paths))
 
 
 def _with_split(table: pd.DataFrame, protocol: Protocol) -> pd.DataFrame:

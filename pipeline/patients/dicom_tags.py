@@ -1,4 +1,4 @@
-"""A DICOM photograph's eye, and a pseudonym for its patient."""
+"""A DICOM photograph's eye and date, and a pseudonym for its patient."""
 
 import hmac
 import os
@@ -10,29 +10,40 @@ import platformdirs
 from filelock import FileLock
 
 from features.files import atomic
-from pipeline.images.dicom import is_dicom, read_header
+from pipeline.images import dicom
+from pipeline.images.discovery import READABLE
+from pipeline.patients.dates import read_dates
+from pipeline.patients.model import EYES, Acquisition, is_placeholder
 
-# What anonymisers leave in place of an ID says nothing about who the patient is.
-PLACEHOLDERS = {"", "anonymous", "anonymized", "anonymised", "anon", "unknown", "none", "0"}
+NEVER_DICOM = READABLE - {".dcm", ".dicom"}
+DATE_TAGS = ("AcquisitionDateTime", "AcquisitionDate", "StudyDate", "SeriesDate", "ContentDate")
 
 
-def patient_and_eye(path: Path) -> tuple[str, str]:
-    """A pseudonym and "left" or "right"; either is empty where the file does not say."""
+def from_dicom(path: Path) -> Acquisition:
+    """Return what a file's DICOM tags say, if it has any."""
     try:
-        if not is_dicom(path):
-            return "", ""
-        header = read_header(path)
-        side = str(header.get("ImageLaterality") or header.get("Laterality") or "")
-        patient = str(header.get("PatientID") or "").strip()
-        issuer = str(header.get("IssuerOfPatientID") or "")
+        if path.suffix.lower() in NEVER_DICOM or not dicom.is_dicom(path):
+            return Acquisition()
+        header = dicom.read_header(path)
+        tags = ("PatientID", "IssuerOfPatientID", "ImageLaterality", "Laterality", *DATE_TAGS)
+        patient, issuer, side, series_side, *dates = (
+            str(header.get(t) or "").strip() for t in tags
+        )
+        is_photograph = dicom.is_photograph(header)
     except Exception:  # reading the pixels will report the damage
-        return "", ""
-    known = patient.lower() not in PLACEHOLDERS
-    eye = {"L": "left", "R": "right"}.get(side.upper(), "")
-    return pseudonym(f"{issuer}/{patient}") if known else "", eye
+        return Acquisition()
+    known = bool(patient.strip("0")) and not is_placeholder(patient)
+    valid = read_dates((text[:8] for text in dates), "day-first", str(path)).values()
+    return Acquisition(
+        patient=_pseudonym(f"{issuer}/{patient}") if known else "",
+        eye=EYES.get((side or series_side).lower(), ""),
+        visit=next(filter(None, valid), ""),
+        recognised_by="DICOM" if known else "",
+        is_photograph=is_photograph,
+    )
 
 
-def pseudonym(patient: str) -> str:
+def _pseudonym(patient: str) -> str:
     return "p-" + hmac.new(_salt(), patient.encode(), "sha256").hexdigest()[:12]
 
 

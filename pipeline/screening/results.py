@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pipeline.images.inputs import Input
-from pipeline.patients.names import patient_and_eye
+from pipeline.patients.model import Acquisition, PatientOptions
+from pipeline.patients.names import from_names
+from pipeline.patients.recognition import recognise
 from pipeline.screening.operating_point import Expectation, OperatingPoint
 from pipeline.screening.predictor import Prediction
 
@@ -25,13 +27,11 @@ def results_table(
 ) -> pd.DataFrame:
     """Return `results.csv`: a row for each input, with its patient and its action."""
     rows = []
-    for one, prediction in zip(inputs, predictions, strict=True):
-        patient, eye = (
-            patient_and_eye(one.source, shown_as=Path(one.path))
-            if isinstance(one.source, Path)
-            else ("", "")
-        )
-        named = {"path": one.path, "patient": patient, "eye": eye or prediction.eye}
+    files = [one.source if isinstance(one.source, Path) else None for one in inputs]
+    paths = from_names([""] * len(inputs), [one.path for one in inputs], PatientOptions())
+    found = recognise([Acquisition()] * len(inputs), files, paths)
+    for one, prediction, who in zip(inputs, predictions, found, strict=True):
+        named = {"path": one.path, "patient": who.patient, "eye": who.eye or prediction.eye}
         rows.append(prediction.columns() | named)
     table = pd.DataFrame(rows, columns=COLUMNS)
     table = table.astype({column: float for column in COLUMNS if column not in TEXTS})

@@ -9,7 +9,14 @@ import pandas as pd
 
 from features.files import digest
 from pipeline.core.errors import InputError, listed
-from pipeline.core.files import StrPath, locked, own_folder, without_apostrophe, write_text
+from pipeline.core.files import (
+    StrPath,
+    locked,
+    own_folder,
+    without_apostrophe,
+    write_csv,
+    write_text,
+)
 from pipeline.core.records import read_record, write_record
 from pipeline.storage.image_cache import ImageCache
 
@@ -17,6 +24,19 @@ log = logging.getLogger(__name__)
 
 RESERVED = ("reproduce", "screening", "reviews")
 SplitMethod = Literal["grouped", "random"]
+
+
+@dataclass(frozen=True)
+class LabellingRecord:
+    """The fields of `pipeline.Labelling` that a manifest was made with, the sheet by full path."""
+
+    sheet: str | None = None
+    treat: tuple[str, ...] = ()
+    file_column: str | None = None
+    label_column: str | None = None
+    skip_unclear: bool = False
+    patient_column: str | None = None
+    name_pattern: str | None = None
 
 
 @dataclass(frozen=True)
@@ -33,6 +53,10 @@ class DatasetMetadata:
         Covers the files, the labels and the protocol. None while the manifest is being written.
     raw_names : dict
         The real names of files whose names are not valid text, by how the manifest shows them.
+    labelling : LabellingRecord or None
+        How the labels were read. 0.2.0 did not record it.
+    patients : str
+        How the patients were recognised, in a sentence.
     """
 
     identity: str
@@ -43,6 +67,9 @@ class DatasetMetadata:
     split: SplitMethod = "grouped"
     test_share: float = 0.1
     seed: int = 0
+    labelling: LabellingRecord | None = None
+    sheet_sha256: str | None = None
+    patients: str = ""
     format: int = 1
 
 
@@ -75,6 +102,23 @@ class DatasetFolder:
         """Return the manifest's rows for the images that are readable and labelled."""
         table = self.images()
         return table[table["status"] == "ok"].astype({"label": int}).reset_index(drop=True)
+
+    def sheet_columns(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return the label sheet's other columns for some of the manifest's rows, as text."""
+        path = self.path / "columns.csv"
+        if not path.exists():
+            return pd.DataFrame(index=table.index)
+        cells = pd.read_csv(path, dtype=str, keep_default_na=False).map(without_apostrophe)
+        by_file = cells.set_index(cells.columns[0]).rename(columns=without_apostrophe)
+        return by_file.reindex(table["path"], fill_value="").set_axis(table.index)
+
+    def save_sheet_columns(self, table: pd.DataFrame, columns: pd.DataFrame) -> None:
+        """Keep the label sheet's other columns, which have a row for each of `table`'s."""
+        path = self.path / "columns.csv"
+        if columns.empty:
+            path.unlink(missing_ok=True)
+        else:
+            write_csv(path, pd.concat([table["path"].rename("(file)"), columns], axis=1))
 
     def files(self, table: pd.DataFrame) -> list[Path]:
         """Return the photographs of some of the manifest's rows."""

@@ -8,7 +8,6 @@ from pipeline.datasets.manifest import tabulate
 from pipeline.datasets.public import is_edc_fair
 from pipeline.datasets.sources import open_dataset
 from pipeline.datasets.splits import assign_groups
-from pipeline.patients.names import patient_and_eye
 from pipeline.storage.image_cache import ImageCache
 
 SETS = ("acrima", "hygd", "drishti", "refuge", "edc")
@@ -34,7 +33,6 @@ def cohort(data_root: Path, image_cache: ImageCache) -> pd.DataFrame:
             table.assign(
                 held_out=(parts == "test").groupby(table["group"]).transform("any"),
                 fair=[name != "edc" or is_edc_fair(path) for path in table["file"]],
-                eye=[patient_and_eye(path)[1] for path in table["file"]],
             ).drop_duplicates("sha256")
         )
     return pd.concat(tables, ignore_index=True)
