@@ -33,10 +33,14 @@ LIBRARIES = (
 
 @dataclass(frozen=True)
 class Scores:
-    """A model's probabilities for images that it was not fitted on, with their labels."""
+    """A model's probabilities for images that it was not fitted on, with their labels.
+
+    `group` names each image's patient. It is empty in what 0.2.0 stored.
+    """
 
     label: list[int]
     probability: list[float]
+    group: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +52,12 @@ class ModelMetadata:
     dataset_folder, run : str
         Where the model was written, which holds its features and any trained network.
     prevalence : float
-        The share of glaucoma that its probabilities assume.
+        The share of glaucoma that the estimator's own probabilities assume: 0.5 after SMOTE.
+    training_prevalence : float or None
+        The share of glaucoma among the images that it was fitted on. 0.2.0 did not store it.
+    out_of_fold : Scores or None
+        One probability for each image outside the test split, from a fit without its patient.
+        None if 0.2.0 saved the model, or if its extractor was trained on those images.
     trained_on : list of str
         The perceptual hash of each image that shaped it.
     sha256, probe
@@ -67,6 +76,8 @@ class ModelMetadata:
     prevalence: float
     validation: Scores
     trained_on: list[str]
+    training_prevalence: float | None = None
+    out_of_fold: Scores | None = None
     sha256: str = ""
     probe: list[float] = field(default_factory=list)
     format: int = 1
