@@ -15,6 +15,7 @@ from cdr.field import field_window
 from pipeline.datasets.groups import equal_links
 
 SIDE = 40
+INNER = 0.85  # the part of the field that a signature covers
 # Correlations of signatures: as they are, and once one has been nudged onto the other.
 WORTH_ALIGNING = 0.4
 SIMILAR = 0.6
@@ -36,15 +37,19 @@ class Pair(NamedTuple):
 def signature(image: np.ndarray) -> np.ndarray:
     """Return the pattern of the vessels, freed of border, size, exposure and lighting."""
     size = 3 * SIDE
-    middle = field_window(image).grown(0.85).crop(image, size, extend=True)
-    green = middle[..., 1].astype(np.float32)
-    detail = cv2.GaussianBlur(green, (0, 0), 1.5) - cv2.GaussianBlur(green, (0, 0), 3)
-    detail -= cv2.GaussianBlur(detail, (0, 0), 4)  # the curve of the lighting
-    # Without this, the disc and the field's edge, which all eyes share, would drown the vessels.
-    detail /= np.sqrt(cv2.GaussianBlur(detail**2, (0, 0), 4)) + 0.05
+    detail = vessel_detail(field_window(image).grown(INNER).crop(image, size, extend=True))
     inner = cv2.circle(np.zeros_like(detail), (size // 2, size // 2), size // 2, 1, -1)
     small = cv2.resize(detail * inner, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
     return np.clip(small * 60, -127, 127).astype(np.int8).ravel()
+
+
+def vessel_detail(view: np.ndarray) -> np.ndarray:
+    """Return the fine detail of a view's green channel, at an even contrast."""
+    green = view[..., 1].astype(np.float32)
+    detail = cv2.GaussianBlur(green, (0, 0), 1.5) - cv2.GaussianBlur(green, (0, 0), 3)
+    detail -= cv2.GaussianBlur(detail, (0, 0), 4)  # the curve of the lighting
+    # Without this, the disc and the field's edge, which all eyes share, would drown the vessels.
+    return detail / (np.sqrt(cv2.GaussianBlur(detail**2, (0, 0), 4)) + 0.05)
 
 
 def duplicates_among(checksums: Sequence[str], signatures: np.ndarray) -> list[Pair]:
@@ -61,7 +66,7 @@ def duplicates_among(checksums: Sequence[str], signatures: np.ndarray) -> list[P
 def perceptual_hash(signature: np.ndarray) -> str:
     """Return a few bits that near-duplicates share, and from which no picture can be recovered."""
     pattern = signature.reshape(SIDE, SIDE).astype(np.float32)
-    return np.packbits((pattern + pattern[:, ::-1]).ravel() @ _hash_planes() > 0).tobytes().hex()
+    return np.packbits((pattern + pattern[:, ::-1]).ravel() @ hash_planes() > 0).tobytes().hex()
 
 
 def is_among(hashes: Sequence[str], known: Sequence[str]) -> np.ndarray:
@@ -132,6 +137,7 @@ def _words(hashes: Sequence[str]) -> np.ndarray:
 
 
 @cache
-def _hash_planes() -> np.ndarray:
+def hash_planes() -> np.ndarray:
+    """Return the random planes whose sides are a hash's bits."""
     # NumPy promises never to change this older generator's numbers, and hashes are stored.
     return np.random.RandomState(0).standard_normal((SIDE * SIDE, HASH_BITS)).astype(np.float32)
