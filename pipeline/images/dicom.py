@@ -1,14 +1,15 @@
-"""DICOM ophthalmic photographs: their headers and their pixels."""
+"""DICOM ophthalmic photographs: their tags, and which objects are photographs at all."""
 
+import io
 import re
 import warnings
+import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from pipeline.core.errors import UnreadableImageError
-from pipeline.images.limits import check_size
+from pipeline.images.formats import format_of
+from pipeline.images.limits import MAX_BYTES, check_single
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -19,6 +20,9 @@ WIDE_FIELD = {f"{OPHTHALMIC}.{n}" for n in (5, 6)}
 PHOTOGRAPHIC_MODALITIES = {"OP", "XC", "OT", "SC"}
 ANGIOGRAMS = {"FA", "FFA", "ICG", "ICGA"}
 AUTOFLUORESCENCE = {"AF", "FAF"}
+META_START = 144  # the preamble, "DICM", and the element that gives the meta group's length
+MAX_HEADER_BYTES = 2**24
+PIXELS = 0x7FE00010
 
 # pydicom's warnings about malformed values quote them, names and birth dates included.
 warnings.filterwarnings("ignore", module="pydicom")
@@ -30,32 +34,31 @@ class NotAPhotographError(UnreadableImageError):
 
 def is_dicom(path: Path) -> bool:
     """Tell by its content whether a file is DICOM."""
-    with path.open("rb") as file:
-        return file.read(132)[128:] == b"DICM"
-
-
-def read_pixels(path: Path) -> np.ndarray:
-    """Decode a DICOM photograph."""
-    from pydicom.pixels import apply_color_lut, pixel_array
-
-    header = read_header(path)
-    _check_is_photograph(header)
-    check_size(int(header.Columns), int(header.Rows))
-    pixels = pixel_array(path)  # turns YBR into RGB, unless the decoder already has
-    white = 2 ** int(header.BitsStored) - 1
-    if header.PhotometricInterpretation == "PALETTE COLOR":
-        return apply_color_lut(pixels, header)
-    if header.PhotometricInterpretation == "MONOCHROME1":
-        pixels = white - pixels
-    # A file that claims all 16 bits often uses 12, which the reader works out from the values.
-    return pixels if white in (255, 65535) else np.round(pixels * np.float32(255 / white))
+    return format_of(path) == "DICOM"
 
 
 def read_header(path: Path) -> "Dataset":
     """Read a DICOM file's tags, without its pixels."""
-    from pydicom import dcmread
+    return read_dataset(path, pixels=False)
 
-    return dcmread(path, stop_before_pixels=True)
+
+def read_dataset(path: Path, *, pixels: bool) -> "Dataset":
+    """Read a DICOM file, to its end or up to its pixels."""
+    from pydicom import filereader, uid
+
+    meta = filereader.read_file_meta_info(path)
+    if meta.get("TransferSyntaxUID") != uid.DeflatedExplicitVRLittleEndian:
+        return filereader.dcmread(path, stop_before_pixels=not pixels)
+    # pydicom inflates without limit, and gives no tags at all from a file that is cut short.
+    with path.open("rb") as file:
+        file.seek(META_START + meta.FileMetaInformationGroupLength)
+        limit = MAX_BYTES if pixels else MAX_HEADER_BYTES
+        inflated = zlib.decompressobj(-zlib.MAX_WBITS).decompress(file.read(), limit)
+    dataset = filereader.read_dataset(
+        io.BytesIO(inflated), False, True, stop_when=lambda tag, *_: not pixels and tag >= PIXELS
+    )
+    dataset.file_meta = meta
+    return dataset
 
 
 def is_photograph(header: "Dataset") -> bool:
@@ -63,18 +66,15 @@ def is_photograph(header: "Dataset") -> bool:
     return not _other_kind(header)
 
 
-def _check_is_photograph(header: "Dataset") -> None:
+def check_is_fundus_photograph(header: "Dataset") -> None:
+    """Refuse, by name, any object but a single photograph of the usual field."""
     if kind := _other_kind(header):
         raise NotAPhotographError(f"this DICOM object is {kind}, not a fundus photograph")
     if _sop_class(header) in WIDE_FIELD or float(header.get("HorizontalFieldOfView") or 0) > 90:
-        problem = "a wide-field image"
-    elif int(header.get("NumberOfFrames") or 1) > 1:
-        problem = "a series of frames"
-    elif "Rows" not in header:
-        problem = "cut short or without a picture"
-    else:
-        return
-    raise UnreadableImageError(f"this DICOM object is {problem}, not a fundus photograph")
+        raise UnreadableImageError("this DICOM object is a wide-field image, which is not graded")
+    check_single(int(header.get("NumberOfFrames") or 1))
+    if "Rows" not in header:
+        raise UnreadableImageError("this DICOM object is cut short or without a picture")
 
 
 def _other_kind(header: "Dataset") -> str:

@@ -6,25 +6,28 @@ from pathlib import Path
 
 from pipeline.core.errors import InputError
 from pipeline.core.files import MARKER
+from pipeline.images.formats import format_of
 
 log = logging.getLogger(__name__)
 
 READABLE = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp"}
-    | {".jp2", ".j2k", ".jpx", ".jpf", ".ppm", ".dcm", ".dicom"}
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif"}
+    | {".jp2", ".j2k", ".jpx", ".jpf", ".ppm", ".pgm", ".dcm", ".dicom"}
 )
 # Pictures in formats that we cannot read get an error row, rather than vanishing.
-UNREADABLE = frozenset({".gif", ".heic", ".heif", ".avif", ".jxl", ".dng", ".cr2", ".nef", ".e2e"})
+UNREADABLE = frozenset(
+    {".gif", ".avif", ".jxl", ".e2e", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".rw2"}
+)
 ENDINGS = READABLE | UNREADABLE
 PAPERWORK = frozenset({".csv", ".tsv", ".xlsx", ".xls", ".txt", ".md", ".json", ".html", ".xml"})
 CLUTTER = frozenset(
     {"__macosx", ".ds_store", "thumbs.db", "desktop.ini", "dicomdir"}
     | {".git", ".ipynb_checkpoints"}
 )
-SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"II*\0", b"MM\0*", b"\0\0\0\x0cjP")
 
 
 def is_clutter(name: str) -> bool:
+    """Tell whether a file or folder is one that systems and tools leave lying about."""
     return name.lower() in CLUTTER or name.startswith(("._", ".partial-", "~$"))
 
 
@@ -50,6 +53,7 @@ def find_files(folder: Path) -> list[Path]:
 
 
 def find_images(folder: Path) -> list[Path]:
+    """Every picture below `folder`, in order, with a warning about any unexpected files."""
     images, others = [], []
     for path in find_files(folder):
         if is_image(path):
@@ -64,12 +68,11 @@ def find_images(folder: Path) -> list[Path]:
 
 
 def is_image(path: Path) -> bool:
+    """Tell by its ending, or else by its content, whether a file is a picture."""
     ending = path.suffix.lower()
     if ending in ENDINGS or ending in PAPERWORK or not path.is_file():
         return ending in ENDINGS
     try:
-        with path.open("rb") as file:
-            head = file.read(132)
+        return bool(format_of(path))
     except OSError:
         return True  # it may be one, so let its row say why it cannot be read
-    return head.startswith(SIGNATURES) or head[128:] == b"DICM"

@@ -1,15 +1,17 @@
-"""Files, folders and arrays, as users hand them to a function or a command."""
+"""Files, folders and pictures, as users hand them to a function or a command."""
 
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from PIL import Image
 
-from pipeline.core.errors import InputError, listed
+from pipeline.core.errors import InputError, UnreadableImageError, listed
 from pipeline.images.discovery import find_images
-from pipeline.images.reading import ImageSource
+from pipeline.images.reading import ImageSource, check_source, read_photo
 
 Inputs = ImageSource | Iterable[ImageSource]
 
@@ -24,22 +26,37 @@ class Input:
 
 
 def gather(images: Inputs) -> list[Input]:
+    """List the photographs among the given files, folders and pictures, each file once."""
     is_stack = isinstance(images, np.ndarray) and images.ndim == 4
-    single = isinstance(images, str | os.PathLike | np.ndarray) and not is_stack
-    given: list[ImageSource] = [images] if single else list(images)  # type: ignore[list-item,arg-type]
-    found: dict[object, Input] = {}
+    single = isinstance(images, str | bytes | np.ndarray) or not isinstance(images, Iterable)
+    given: list[Any] = [images] if single and not is_stack else list(images)  # type: ignore[arg-type]
+    found: dict[str, Input] = {}
     taken: set[str] = set()
     for position, one in enumerate(given):
-        if isinstance(one, np.ndarray):
-            members = {position: Input(one, f"array-{position}", f"array-{position}")}
+        check_source(one)
+        if isinstance(one, np.ndarray | Image.Image):
+            name = f"array-{position}"
+            members = {name: Input(_in_memory(one), name, name)}
         else:
-            members = _files(Path(one).expanduser(), alone=len(given) == 1)  # type: ignore[assignment]
+            members = _files(Path(one).expanduser(), alone=len(given) == 1)
         for key, member in members.items():
             if key not in found:
                 found[key] = _renamed(member, taken)
     if not found:
         raise InputError(f"There are no images in {listed(given) or 'an empty list'}.")
     return list(found.values())
+
+
+def _in_memory(picture: np.ndarray | Image.Image) -> Path | np.ndarray:
+    if isinstance(picture, np.ndarray):
+        return picture
+    try:
+        return read_photo(picture).pixels
+    except UnreadableImageError:
+        # Pillow opens files lazily. Handing on the file lets a bad one cost only its own row.
+        if file := getattr(picture, "filename", ""):
+            return Path(file).absolute()
+        raise
 
 
 def _files(path: Path, alone: bool) -> dict[str, Input]:

@@ -1,25 +1,23 @@
-"""The one reader: any supported file to upright, 8-bit RGB."""
+"""The one reader: any supported file or picture to upright, 8-bit RGB."""
 
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import cv2
 import numpy as np
-import simplejpeg
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import Image
 
 from cdr.window import resize
-from pipeline.core.errors import UnreadableImageError
-from pipeline.images import dicom
+from pipeline.core.errors import InputError, UnreadableImageError
+from pipeline.images.bitmaps import decode_jpeg_2000, from_pillow, read_bitmap, read_heif
+from pipeline.images.formats import format_of
+from pipeline.images.jpeg import decode_jpeg
 from pipeline.images.limits import MAX_BYTES, check_size
+from pipeline.images.raster import Raster, reduction
 
-VERSION = 1  # raise it when a change to the reader gives any file other pixels
-FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "JPEG2000", "PPM")
-Image.MAX_IMAGE_PIXELS = None  # `check_size` takes its place, with a higher limit
+VERSION = 2  # raise it when a change to the reader gives any file other pixels
 
-ImageSource = str | os.PathLike[str] | np.ndarray
+ImageSource = str | os.PathLike[str] | np.ndarray | Image.Image
 
 
 @dataclass(frozen=True)
@@ -33,29 +31,64 @@ class Photo:
 
 
 def read_photo(source: ImageSource, *, min_side: int | None = None) -> Photo:
-    """Read a file, or take an RGB array.
+    """Read a photograph as every command does.
 
-    With `min_side`, the picture is halved up to three times while its shorter side stays that long.
-    JPEG does this while decoding, at a fraction of the cost.
+    Parameters
+    ----------
+    source : path, ndarray or PIL.Image.Image
+        A JPEG, PNG, TIFF, BMP, WebP, HEIC, JPEG 2000, PPM or DICOM file with any ending, or a
+        picture in memory. An array is grey, RGB or RGBA with its channels last, and its values
+        run from 0 to 1, 255, 4095 or 65535.
+    min_side : int, optional
+        Halve the picture, up to three times, while its shorter side stays this long. JPEG does
+        this while decoding, at a fraction of the cost.
+
+    Returns
+    -------
+    Photo
+        `pixels` is an upright array of height x width x RGB in 8 bits. `width` and `height` are
+        those of the whole picture, before any halving, and `format` names the kind of file.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, over a limit or of an unsupported kind.
+
+    Examples
+    --------
+    >>> import pipeline
+    >>> photo = pipeline.read_photo("photos/eye.jpg", min_side=300)
+    >>> photo.format, photo.width, photo.pixels.shape
+    ('JPEG', 705, (353, 353, 3))
     """
-    if isinstance(source, np.ndarray):
-        return _finish(source, "array", min_side)
+    check_source(source)
     try:
-        return _read_file(Path(source), min_side)
-    except UnreadableImageError:
+        raster, kind = _decode(source, min_side)
+        width, height = raster.size
+        check_size(width, height)
+        pixels = raster.to_rgb()
+        if not raster.full_size and (factor := reduction(width, height, min_side)) > 1:
+            pixels = resize(pixels, width // factor, height // factor)
+    except (UnreadableImageError, ImportError):  # a broken installation is no fault of the file's
         raise
-    except UnidentifiedImageError as error:
-        raise UnreadableImageError(
-            "not a JPEG, PNG, TIFF, BMP, WebP, JPEG 2000 or DICOM image"
-        ) from error
     except MemoryError as error:
         raise UnreadableImageError("there is not enough memory to decode it") from error
     except Exception as error:  # decoders raise nearly every kind of error on damaged files
         cause = getattr(error, "strerror", None) or f"the file is damaged or cut short ({error})"
         raise UnreadableImageError(cause) from error
+    return Photo(pixels, width, height, kind)
+
+
+def check_source(source: object) -> None:
+    """Refuse an object that is neither a path nor a picture."""
+    if not isinstance(source, str | os.PathLike | np.ndarray | Image.Image):
+        raise InputError(
+            f"A photograph is a path, a NumPy array or a Pillow image; not {type(source).__name__}."
+        )
 
 
 def check_file(path: Path) -> None:
+    """Refuse a file that is missing, empty or over the limit."""
     if not path.is_file():
         raise UnreadableImageError("no such file")
     size = path.stat().st_size
@@ -65,76 +98,38 @@ def check_file(path: Path) -> None:
         raise UnreadableImageError(f"the file is over the limit of {MAX_BYTES // 10**9} GB")
 
 
-def _read_file(path: Path, min_side: int | None) -> Photo:
-    check_file(path)
-    if dicom.is_dicom(path):
-        return _finish(dicom.read_pixels(path), "DICOM", min_side)
-    with Image.open(path, formats=FORMATS) as image:
-        check_size(*image.size)
-        kind = image.format or ""
-        if kind in ("JPEG", "MPO") and image.mode != "CMYK":
-            return _read_jpeg(path, image, min_side)
-        deep = kind == "JPEG2000" or ";16" in f"{image.mode}{image.tile}"
-        ImageOps.exif_transpose(image, in_place=True)  # also decodes, so a cut file fails here
-        if deep:  # Pillow keeps only the high byte of 16-bit colour
-            flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
-            pixels: Any = cv2.imdecode(np.fromfile(path, np.uint8), flags)
-            return _finish(pixels[..., ::-1], kind, min_side)
-        mode = "RGBA" if image.has_transparency_data else "RGB"
-        plain = image.mode in (mode, "I", "F")
-        return _finish(np.asarray(image if plain else image.convert(mode)), kind, min_side)
+def _decode(source: ImageSource, min_side: int | None) -> tuple[Raster, str]:
+    if isinstance(source, Image.Image):
+        return from_pillow(source), "array"
+    if isinstance(source, np.ndarray):
+        if source.ndim < 2 or source.shape[2:] not in ((), (1,), (3,), (4,)):
+            raise UnreadableImageError(
+                f"an array of shape {source.shape} is not height x width x RGB"
+            )
+        return Raster(source), "array"
+    check_file(path := Path(source))
+    kind = format_of(path)
+    return _decode_file(path, kind, min_side), kind
 
 
-def _read_jpeg(path: Path, header: Image.Image, min_side: int | None) -> Photo:
-    width, height = header.size
-    factor = _reduction(width, height, min_side)
-    smallest = {"min_width": -(-width // factor), "min_height": -(-height // factor)}
-    data = path.read_bytes()
-    try:
-        # Unlike Pillow and OpenCV, this decoder reports missing data instead of painting it grey.
-        pixels = simplejpeg.decode_jpeg(data, **smallest)
-    except ValueError as error:
-        if any(word in str(error).lower() for word in ("premature", "bad ", "instead of")):
-            raise
-        pixels = np.asarray(header.convert("RGB"))  # a camera's quirk, with the picture whole
-    orientation = header.getexif().get(ExifTags.Base.Orientation, 1)
-    if orientation != 1:
-        turned = Image.fromarray(pixels)
-        turned.getexif()[ExifTags.Base.Orientation] = orientation
-        pixels = np.asarray(ImageOps.exif_transpose(turned))
-        if orientation in (5, 6, 7, 8):
-            width, height = height, width
-    return Photo(pixels, width, height, "JPEG")
+def _decode_file(path: Path, kind: str, min_side: int | None) -> Raster:
+    match kind:
+        case "JPEG":
+            return decode_jpeg(path.read_bytes(), min_side)
+        case "PNG" | "BMP" | "WEBP" | "PPM":
+            return read_bitmap(path, kind)
+        case "JPEG2000":
+            return decode_jpeg_2000(path.read_bytes())
+        case "HEIF":
+            return read_heif(path)
+        case "TIFF":
+            from pipeline.images.tiff import read_tiff
 
+            return read_tiff(path)
+        case "DICOM":
+            from pipeline.images.dicom_pixels import read_dicom
 
-def _finish(pixels: np.ndarray, kind: str, min_side: int | None) -> Photo:
-    if pixels.ndim == 2:
-        pixels = pixels[..., None]
-    if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4):
-        raise UnreadableImageError(f"an array of shape {pixels.shape} is not height x width x RGB")
-    height, width, channels = pixels.shape
-    check_size(width, height)
-    if channels == 4:  # what is transparent counts as the black border
-        alpha = cv2.merge([_eight_bit(pixels[..., 3])] * 3)
-        pixels = cv2.multiply(_eight_bit(pixels[..., :3]), alpha, scale=1 / 255)
-    pixels = _eight_bit(pixels)
-    if channels == 1:
-        pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
-    if (factor := _reduction(width, height, min_side)) > 1:
-        pixels = resize(pixels, width // factor, height // factor)
-    return Photo(pixels, width, height, kind)
-
-
-def _eight_bit(pixels: np.ndarray) -> np.ndarray:
-    if pixels.dtype == np.uint8:
-        return np.ascontiguousarray(pixels)
-    if not np.isfinite(top := pixels.max()) or pixels.min() < 0 or top > 65535:
-        raise UnreadableImageError("its pixel values are not between 0 and 65535")
-    # Cameras store 12 bits in 16 without saying so, and arrays come as 0 to 1 or 0 to 255.
-    white = next(white for white in (1, 255, 4095, 65535) if top <= white)
-    values = pixels if pixels.dtype == np.uint16 else pixels.astype(np.float32)
-    return cv2.convertScaleAbs(values, alpha=255 / white)
-
-
-def _reduction(width: int, height: int, min_side: int | None) -> int:
-    return next((f for f in (8, 4, 2) if min_side and min(width, height) >= f * min_side), 1)
+            return read_dicom(path, min_side)
+        case "":
+            raise UnreadableImageError("not a JPEG, PNG, TIFF, DICOM or other supported image")
+    raise UnreadableImageError(f"{kind} files are not supported; export a JPEG or TIFF")
