@@ -1,6 +1,7 @@
 """Writing results: whole or not at all, one run at a time, with users' text kept as text."""
 
 import logging
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +20,11 @@ log = logging.getLogger(__name__)
 # A folder that holds this file is ours, and is never searched for photographs.
 MARKER = ".glaucoma-output"
 StrPath = str | Path
-FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
+# Where the separator is a semicolon or a tab, a spreadsheet starts new cells inside ours.
+CELL_START = r"(^|(?<=[;\t\r\n]))"
+FORMULA_AHEAD = r"(?=['\" ]*[-=+@\t\r])"
+FORMULA = re.compile(CELL_START + FORMULA_AHEAD)
+DISARMED_FORMULA = re.compile(f"{CELL_START}'{FORMULA_AHEAD}")
 
 
 def own_folder(folder: Path) -> Path:
@@ -55,7 +60,8 @@ def locked(folder: Path, *, tidy: bool = True) -> Iterator[None]:
 def clear_leftovers(folder: Path, below: str = "") -> None:
     """Delete the scratch files of writes that were cut short."""
     for leftover in folder.glob(f"{below}.partial-*"):
-        leftover.unlink(missing_ok=True)
+        if not leftover.is_dir():  # a folder is a download's, which has a lock of its own
+            leftover.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -68,16 +74,16 @@ def csv_text(table: pd.DataFrame) -> str:
     """Return CSV, with an apostrophe before any text that a spreadsheet would run."""
 
     def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_START) else cell
+        return FORMULA.sub("'", cell) if isinstance(cell, str) else cell
 
     texts = table.select_dtypes(exclude=["number", "bool"])
     safe = table.assign(**{str(column): texts[column].map(inert) for column in texts})
-    return safe.to_csv(index=False, float_format="%.6g", lineterminator="\r\n")
+    return safe.rename(columns=inert).to_csv(index=False, float_format="%.6g", lineterminator="\r\n")
 
 
 def without_apostrophe(cell: str) -> str:
     """Undo what `csv_text` did to a name."""
-    return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_START) else cell
+    return DISARMED_FORMULA.sub("", cell) if "'" in cell else cell
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
