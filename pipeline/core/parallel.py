@@ -3,7 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -58,7 +58,8 @@ def on_cluster(job: Callable[[T], R], items: Sequence[T], scheduler: str) -> Ite
             client.submit(_run_batch, job, items[start : start + BATCH], pure=False)
             for start in range(0, len(items), BATCH)
         )
-        waiting = deque(islice(sent, 4 * sum(client.nthreads().values())))
+        # At least one, or a moment without workers would end the job with no results.
+        waiting = deque(islice(sent, 4 * max(sum(client.nthreads().values()), 1)))
         while waiting:
             yield from waiting.popleft().result()
             waiting.extend(islice(sent, 1))
@@ -76,7 +77,8 @@ def common_arithmetic(precision: Precision, scheduler: str | None) -> Arithmetic
 @contextmanager
 def _connected(scheduler: str) -> Iterator[Any]:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
+        from distributed.comm import CommClosedError
     except ImportError as error:
         raise InputError(
             'A scheduler needs Dask. In the project\'s folder, run: pip install ".[cluster]"'
@@ -85,11 +87,22 @@ def _connected(scheduler: str) -> Iterator[Any]:
         client = Client(scheduler, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from error
+    resume = "Run the same command again, and it carries on from here."
     with client:
-        if not client.nthreads():
-            log.info(f"Waiting for a worker to join {scheduler}.")
-        client.wait_for_workers(1)
-        yield client
+        try:
+            if not client.nthreads():
+                log.info(f"Waiting for a worker to join {scheduler}.")
+            client.wait_for_workers(1)
+            yield client
+        except KilledWorker as error:
+            raise InputError(
+                f"The workers of {scheduler} keep dying, perhaps for lack of memory. {resume}"
+            ) from error
+        except Exception as error:
+            is_cut_off = isinstance(error, CancelledError | CommClosedError)
+            if client.status == "running" and not is_cut_off:
+                raise  # the job's own error
+            raise InputError(f"The Dask scheduler at {scheduler} was lost. {resume}") from error
 
 
 def _run_batch(job: Callable[[T], R], batch: Sequence[T]) -> list[R]:
