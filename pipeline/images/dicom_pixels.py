@@ -3,10 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from pydicom import Dataset, uid
 from pydicom.encaps import get_frame
 from pydicom.pixels import apply_color_lut, pixel_array
-from pydicom.pixels.utils import get_expected_length
+from pydicom.pixels.utils import get_expected_length, pixel_dtype
 
 from pipeline.core.errors import UnreadableImageError
 from pipeline.images.bitmaps import decode_jpeg_2000
@@ -44,20 +45,32 @@ def read_dicom(path: Path, min_side: int | None) -> Raster:
     if "PixelData" not in dataset:
         raise ValueError("its pixels are missing")
     colour = COLOURS[space]
-    raster = _coded(dataset, colour, min_side) if syntax in CODED_SYNTAXES else _plain(dataset)
+    if syntax in CODED_SYNTAXES:
+        raster = _coded(dataset, colour, min_side)
+    else:
+        decode = _run_length if syntax == uid.RLELossless else _uncompressed
+        raster = Raster(decode(dataset), colour)
     if space == "PALETTE COLOR":
         return Raster(apply_color_lut(raster.samples.squeeze(), dataset))
     return replace(raster, bits=min(int(dataset.BitsStored), raster.bits or 64))
 
 
-def _plain(dataset: Dataset) -> Raster:
+def _uncompressed(dataset: Dataset) -> np.ndarray:
     # Pixels left over, beyond some padding, mean that the size is wrong and the rows would shear.
-    spare = len(dataset.PixelData) - get_expected_length(dataset)
-    is_compressed = dataset.file_meta.TransferSyntaxUID == uid.RLELossless
-    if not is_compressed and spare >= min(dataset.Rows, dataset.Columns):
+    if len(dataset.PixelData) - get_expected_length(dataset) >= min(dataset.Rows, dataset.Columns):
         raise ValueError("it holds more pixels than its size allows")
-    samples = pixel_array(dataset, index=0, raw=True, view_only=True)
-    return Raster(samples, COLOURS[dataset.PhotometricInterpretation])
+    return pixel_array(dataset, index=0, raw=True, view_only=True)
+
+
+def _run_length(dataset: Dataset) -> np.ndarray:
+    from imagecodecs import dicomrle_decode
+
+    dtype, area = pixel_dtype(dataset), dataset.Rows * dataset.Columns
+    decoded = dicomrle_decode(get_frame(dataset.PixelData, 0, number_of_frames=1), dtype)
+    planes = np.frombuffer(decoded, dtype).reshape(dataset.SamplesPerPixel, -1)
+    if planes.shape[1] not in (area, area + area % 2):
+        raise ValueError("its runs do not add up to its size")
+    return np.dstack([plane[:area].reshape(dataset.Rows, dataset.Columns) for plane in planes])
 
 
 def _coded(dataset: Dataset, colour: Colour, min_side: int | None) -> Raster:

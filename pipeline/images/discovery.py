@@ -62,7 +62,7 @@ def find_images(folder: Path) -> list[Path]:
             others.append(path.name)
     if others:
         log.warning(
-            f"Passed over {len(others)} file(s) that are not images, such as {others[0]!r}."
+            "Passed over %d file(s) that are not images, such as %r.", len(others), others[0]
         )
     return images
 

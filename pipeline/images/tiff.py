@@ -74,17 +74,21 @@ def _check_is_supported(page: TiffPage) -> None:
 
 
 def _check_is_whole(page: TiffPage, file_size: int) -> None:
-    """Refuse what the decoder would fill with black or grey."""
+    """Refuse a file whose gaps the decoder would fill in silence."""
     extents = zip(page.dataoffsets, page.databytecounts, strict=False)
     present = sum(0 < start < start + length <= file_size for start, length in extents)
     if present < math.prod(page.chunked):
         raise ValueError("part of its picture is missing")
+    # The decoder drops a tag whose value lies past the end, and goes on with a default.
+    has_colours = page.photometric != PHOTOMETRIC.PALETTE or page.colormap is not None
+    if "BitsPerSample" not in page.tags or not has_colours:
+        raise ValueError("its depth or its palette is missing")
 
 
 def _interpreted(samples: np.ndarray, page: TiffPage) -> Raster:
     orientation = int(page.tags.valueof("Orientation", 1))
-    if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
-        palette = eight_bit(page.colormap.T)
+    if page.photometric == PHOTOMETRIC.PALETTE:
+        palette = eight_bit(np.asarray(page.colormap).T)
         return Raster(palette.take(samples[..., 0], axis=0), orientation=orientation)
     colour, channels = COLOURS[page.photometric]
     if colour == "ycbcr" and page.compression in JPEG and page.planarconfig == 1:

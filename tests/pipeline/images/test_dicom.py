@@ -1,59 +1,54 @@
-import io
-
 import numpy as np
-import pydicom
 import pytest
-from PIL import Image
 from pydicom import uid
-from pydicom.pixels import convert_color_space
 
 import pipeline
 from pipeline.core.errors import UnreadableImageError
 from pipeline.images.dicom import OPHTHALMIC, NotAPhotographError, is_photograph, read_header
 from tests.helpers import dicom, save_dicom
+from tests.pipeline.images.encodings import ADOBE_YCBCR, framed, jpeg, native, with_header
 
 
-def as_jpeg(rgb):
-    dataset, encoded = dicom(rgb), io.BytesIO()
-    Image.fromarray(rgb).save(encoded, "JPEG", quality=95, subsampling="4:2:2")
-    dataset.PixelData = pydicom.encaps.encapsulate([encoded.getvalue()])
-    dataset["PixelData"].VR = "OB"
-    dataset.PhotometricInterpretation = "YBR_FULL_422"
-    dataset.file_meta.TransferSyntaxUID = uid.JPEGBaseline8Bit
-    return dataset
+def read(tmp_path, data, **options):
+    (tmp_path / "file").write_bytes(data)
+    return pipeline.read_photo(tmp_path / "file", **options).pixels
 
 
-def as_jpeg_2000(rgb, photometric, bits=8):
-    dataset = dicom(rgb if bits == 8 else rgb.astype(np.uint16) * 257, bits=bits)
-    pixels, dataset.PhotometricInterpretation = dataset.pixel_array, photometric
-    return dataset.compress(uid.JPEG2000Lossless, pixels) or dataset
+@pytest.mark.parametrize("tag", ["RGB", "YBR_FULL_422"])
+@pytest.mark.parametrize("header", [None, b"", ADOBE_YCBCR], ids=["JFIF", "bare", "Adobe"])
+@pytest.mark.parametrize("subsampling", ["4:4:4", "4:2:2"])
+def test_a_frame_gives_what_its_jpeg_gives_alone(tmp_path, retina, tag, header, subsampling):
+    alone = jpeg(retina, subsampling=subsampling)
+    inside = framed(retina, alone if header is None else with_header(alone, header), tag=tag)
+    expected = read(tmp_path, alone, min_side=150)
+    assert expected.shape == (177, 177, 3)
+    assert np.array_equal(read(tmp_path, inside, min_side=150), expected)
 
 
-COLOUR = {
-    "rgb": dicom,
-    "ybr": lambda rgb: dicom(convert_color_space(rgb, "RGB", "YBR_FULL"), "YBR_FULL"),
-    "12 bits": lambda rgb: dicom(rgb.astype(np.uint16) * 16, bits=12),
-    "12 bits called 16": lambda rgb: dicom(rgb.astype(np.uint16) * 16, bits=16),
-    "16 bits": lambda rgb: dicom(rgb.astype(np.uint16) * 257, bits=16),
-    "jpeg": as_jpeg,
-    "jpeg 2000": lambda rgb: as_jpeg_2000(rgb, "RGB"),
-    "jpeg 2000 ybr": lambda rgb: as_jpeg_2000(rgb, "YBR_RCT"),
-    "jpeg 2000 16 bits": lambda rgb: as_jpeg_2000(rgb, "RGB", 16),
-}
+def test_a_frame_that_is_cut_short_is_refused(tmp_path, retina):
+    stream = jpeg(retina)
+    with pytest.raises(UnreadableImageError, match="cut short"):
+        read(tmp_path, framed(retina, stream[: len(stream) // 2] + b"\xff\xd9"))
 
 
-@pytest.mark.parametrize("kind", COLOUR)
-def test_colour_is_converted_exactly_once(tmp_path, retina, kind):
-    photo = pipeline.read_photo(save_dicom(tmp_path / "IM0001", COLOUR[kind](retina)))
-    assert np.abs(photo.pixels.astype(int) - retina).mean() < 1.5
+def test_what_is_unsupported_is_not_called_damaged(tmp_path, retina):
+    with pytest.raises(UnreadableImageError, match=r"MPEG.* is not supported"):
+        read(tmp_path, framed(retina, bytes(100), uid.MPEG4HP41))
+    with pytest.raises(UnreadableImageError, match="HSV is not supported"):
+        read(tmp_path, native(retina, PhotometricInterpretation="HSV"))
 
 
-def test_monochrome_of_either_polarity(tmp_path, retina):
-    green = retina[..., 1]
-    for dataset in dicom(green, "MONOCHROME2"), dicom(255 - green, "MONOCHROME1"):
-        assert (
-            pipeline.read_photo(save_dicom(tmp_path / "a.dcm", dataset)).pixels[..., 0] == green
-        ).all()
+def test_a_wrong_width_is_refused_and_not_sheared(tmp_path, retina):
+    with pytest.raises(UnreadableImageError, match="more pixels"):
+        read(tmp_path, native(retina, Columns=704))
+
+
+def test_a_deflated_file_gives_its_tags_even_when_cut_short(tmp_path, retina):
+    data = native(retina, syntax=uid.DeflatedExplicitVRLittleEndian, PatientID="12")
+    with pytest.raises(UnreadableImageError, match="cut short"):
+        read(tmp_path, data[: len(data) // 2])
+    header = read_header(tmp_path / "file")
+    assert (header.PatientID, "PixelData" in header) == ("12", False)
 
 
 @pytest.mark.parametrize(

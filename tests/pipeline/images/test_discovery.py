@@ -1,3 +1,10 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from pipeline import InputError
 from pipeline.core.files import own_folder
 from pipeline.images.discovery import find_images
 from pipeline.images.inputs import gather
@@ -27,3 +34,29 @@ def test_each_file_is_taken_once_under_a_name_of_its_own(tmp_path):
     touch(tmp_path, "a/x.jpg", "b/x.jpg")
     inputs = gather([tmp_path / "a", tmp_path / "b", tmp_path / "a" / "x.jpg"])
     assert [one.name for one in inputs] == ["x.jpg", "2/x.jpg"]
+
+
+def test_pictures_without_an_ending_are_found_by_their_content(tmp_path):
+    kinds = ["AVIF", "BMP", "GIF", "JPEG2000", "PPM", "TIFF", "WEBP"]
+    for kind in kinds:
+        Image.new("RGB", (40, 40)).save(tmp_path / kind, kind)
+    (tmp_path / "notes").write_text("BMI was not recorded for these patients.")
+    assert [path.name for path in find_images(tmp_path)] == kinds
+
+
+def test_pillow_images_are_handed_on_as_arrays(tmp_path, retina):
+    (alone,) = gather(Image.fromarray(retina))
+    assert np.array_equal(alone.source, retina)
+
+    Image.fromarray(retina).save(whole := io.BytesIO(), "JPEG")
+    (tmp_path / "cut.jpg").write_bytes(whole.getvalue()[:5000])
+    with Image.open(whole) as sound, Image.open(tmp_path / "cut.jpg") as cut:
+        first, second = gather([sound, cut])
+    assert first.source.shape == retina.shape
+    assert second.source == tmp_path / "cut.jpg"
+
+
+@pytest.mark.parametrize("given", [None, 7, b"\xff\xd8", [{"path": "a.jpg"}]])
+def test_other_objects_are_refused_with_what_would_do(given):
+    with pytest.raises(InputError, match="a path, a NumPy array or a Pillow image"):
+        gather(given)
