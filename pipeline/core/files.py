@@ -47,7 +47,7 @@ def locked(folder: Path, *, tidy: bool = True) -> Iterator[None]:
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        log.info(f"Waiting for another run on {folder} to end.")
+        log.info("Waiting for another run on %s to end.", folder)
         lock.acquire()
     try:
         if outermost and tidy:
@@ -78,7 +78,9 @@ def csv_text(table: pd.DataFrame) -> str:
 
     texts = table.select_dtypes(exclude=["number", "bool"])
     safe = table.assign(**{str(column): texts[column].map(inert) for column in texts})
-    return safe.rename(columns=inert).to_csv(index=False, float_format="%.6g", lineterminator="\r\n")
+    return safe.rename(columns=inert).to_csv(
+        index=False, float_format="%.6g", lineterminator="\r\n"
+    )
 
 
 def without_apostrophe(cell: str) -> str:

@@ -91,7 +91,7 @@ def _connected(scheduler: str) -> Iterator[Any]:
     with client:
         try:
             if not client.nthreads():
-                log.info(f"Waiting for a worker to join {scheduler}.")
+                log.info("Waiting for a worker to join %s.", scheduler)
             client.wait_for_workers(1)
             yield client
         except KilledWorker as error:
