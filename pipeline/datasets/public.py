@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from pipeline.core.errors import InputError
 from pipeline.datasets.drishti import drishti_entries
@@ -111,7 +112,7 @@ def _refuge(_: Path, images: list[Path]) -> list[Entry]:
     return [Entry(p, int(p.name[0] in "gG")) for p in named if p.suffix.lower() != ".bmp"]
 
 
-def _kaggle(handle: str) -> dict[str, str]:
+def _kaggle(handle: str) -> dict[str, Any]:
     return {"kaggle": handle, "home": f"https://www.kaggle.com/datasets/{handle}"}
 
 
