@@ -88,7 +88,7 @@ def _connected(scheduler: str) -> Iterator[Any]:
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from error
     resume = "Run the same command again, and it carries on from here."
-    with client:
+    with _without_dask_tracebacks(), client:
         try:
             if not client.nthreads():
                 log.info("Waiting for a worker to join %s.", scheduler)
@@ -103,6 +103,23 @@ def _connected(scheduler: str) -> Iterator[Any]:
             if client.status == "running" and not is_cut_off:
                 raise  # the job's own error
             raise InputError(f"The Dask scheduler at {scheduler} was lost. {resume}") from error
+
+
+@contextmanager
+def _without_dask_tracebacks() -> Iterator[None]:
+    """Keep Dask from logging its failed attempts to reconnect, which would bury our message."""
+
+    def has_none(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    loggers = [logging.getLogger(f"distributed.{name}") for name in ("client", "batched")]
+    for logger in loggers:
+        logger.addFilter(has_none)
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.removeFilter(has_none)
 
 
 def _run_batch(job: Callable[[T], R], batch: Sequence[T]) -> list[R]:

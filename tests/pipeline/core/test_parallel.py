@@ -1,3 +1,4 @@
+import logging
 import operator
 import subprocess
 import sys
@@ -29,8 +30,9 @@ def cluster():
         process.kill()
 
 
-def test_a_lost_scheduler_is_named_and_a_jobs_own_error_is_left_alone(cluster):
+def test_a_lost_scheduler_is_named_and_a_jobs_own_error_is_left_alone(cluster, caplog, monkeypatch):
     process, address = cluster
+    monkeypatch.setattr(logging.getLogger("distributed"), "propagate", True)
     with pytest.raises(TypeError):
         list(on_cluster(operator.neg, ["text"], address))
 
@@ -39,3 +41,4 @@ def test_a_lost_scheduler_is_named_and_a_jobs_own_error_is_left_alone(cluster):
     process.kill()
     with pytest.raises(InputError, match=r"scheduler at tcp.* was lost\. Run the same command"):
         list(results)
+    assert "Traceback" not in caplog.text
