@@ -15,6 +15,6 @@ from .experiments.retrain.job import retrain as retrain
 from .extraction.extract import Recipe as Recipe
 from .extraction.extract import extract as extract
 from .images.reading import read_photo as read_photo
-from .screening.evaluation import calibrate as calibrate
+from .screening.calibrate import calibrate as calibrate
 from .screening.evaluation import evaluate as evaluate
-from .screening.screener import screen as screen
+from .screening.screen import screen as screen

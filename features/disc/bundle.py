@@ -45,13 +45,17 @@ DiscFinder = Callable[[np.ndarray], tuple[Location, Segmentation]]
 
 @dataclass(frozen=True)
 class Manifest:
-    """A bundle's settings, and the SHA-256 of each of its files."""
+    """A bundle's settings, and the SHA-256 of each of its files.
+
+    `vcdr_noise` is how far the vertical ratio of one unchanged eye moves between photographs.
+    """
 
     format: int
     locator_size: int
     segmenter_size: int
     appearance_size: int
     thresholds: Thresholds
+    vcdr_noise: float
     checksums: dict[str, str]
 
 

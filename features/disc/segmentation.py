@@ -24,16 +24,27 @@ if TYPE_CHECKING:
 MASK_SIZE = 320
 MAX_PASSES = 4
 SETTLED = 0.08  # how far the disc may still move or grow in a pass, in diameters
+# Signs of a montage: the picture's shape, the disc's share of it, and the locator's map.
+ELONGATED, SMALL_DISC, FAINT_PEAK = 1.5, 0.1, 0.15
 NO_DISC = "no optic disc is visible"
 
 
 @dataclass(frozen=True)
 class Location:
-    """Roughly where the disc is. `right_eye` is a probability, or None in a tight crop."""
+    """Roughly where the disc is.
+
+    Attributes
+    ----------
+    right_eye : float or None
+        A probability, or None where too little retina shows to tell.
+    may_have_twin : bool
+        Whether the picture is shaped like a montage, or has a second place like a disc.
+    """
 
     disc: Window
     confidence: float
     right_eye: float | None
+    may_have_twin: bool
 
 
 @dataclass(frozen=True)
@@ -88,7 +99,26 @@ def locate(image: np.ndarray, locator: Network) -> Location:
     box = _box(regions == regions.flat[heat.argmax()])
     side = float(plain.mean() - mirrored.mean()) / 2
     wide = box.width < locator.size / 3.5
-    return Location(field.locate(box, locator.size), peak, float(expit(side)) if wide else None)
+    disc = field.locate(box, locator.size)
+    rows, columns = np.ogrid[: locator.size, : locator.size]
+    elsewhere = np.hypot(columns - box.x, rows - box.y) > 1.5 * max(box.width, box.height)
+    may_have_twin = (
+        max(field.width, field.height) > ELONGATED * min(field.width, field.height)
+        or max(box.width, box.height) < SMALL_DISC * locator.size
+        or float((heat * elsewhere).max()) > FAINT_PEAK
+    )
+    return Location(disc, peak, float(expit(side)) if wide else None, may_have_twin)
+
+
+def far_halves(image: np.ndarray, disc: Window) -> list[np.ndarray]:
+    """Return the halves of the picture, one across and one down, that hold none of `disc`."""
+    height, width = image.shape[:2]
+    halves = []
+    if abs(disc.x - width / 2) > disc.width * 0.6:
+        halves.append(image[:, width // 2 :] if disc.x < width / 2 else image[:, : width // 2])
+    if abs(disc.y - height / 2) > disc.height * 0.6:
+        halves.append(image[height // 2 :] if disc.y < height / 2 else image[: height // 2])
+    return halves
 
 
 def segment(

@@ -1,15 +1,16 @@
-"""What could inflate a score on a data set: copies, conflicts, leaks and shortcuts."""
+"""What could inflate a score on a data set: duplicates, conflicts, leaks and shortcuts."""
 
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pandas as pd
 
 from cdr.drawing import titled
 from cdr.window import Window
-from classifiers.metrics import bootstrap, metrics, with_intervals
+from classifiers.metrics import summarise
 from pipeline.comparison import shortcuts
 from pipeline.comparison.scoring import with_range
 from pipeline.core.errors import UnreadableImageError
@@ -25,27 +26,41 @@ FOLDS = 5
 SHORTCUT_AUC = 0.6
 PAIRS_SHOWN = 24
 THUMBNAIL = 150
+NAME_LENGTH = 32  # characters that fit above a pair
 CONFOUNDERS = {"size": "Size", "format": "Format", "border": "Border", "name": "File-name pattern"}
 
 
 @dataclass(frozen=True)
 class Audit:
-    """A row for each pair of copies, each patient in several parts, and each confounder."""
+    """What `audit` found.
+
+    Attributes
+    ----------
+    pairs, patients, shortcuts : DataFrame
+        A row for each pair of duplicates, each patient in several splits, and each confounder.
+    images, without_patient : int
+        How many images were audited, and of how many the patient is not known.
+    folder : Path
+        Where those tables and the pictures of the pairs lie.
+    """
 
     pairs: pd.DataFrame
     patients: pd.DataFrame
     shortcuts: pd.DataFrame
+    images: int
+    without_patient: int
     folder: Path
 
     def findings(self) -> list[str]:
+        """Return the findings as sentences."""
         pairs, identical = self.pairs, self.pairs["identical"].sum()
         lines = [
             f"{identical} pairs of files are identical, and {len(pairs) - identical} more are "
             "near-copies of one photograph.",
             f"Of these, {pairs['conflicting_labels'].sum()} have conflicting labels, "
             f"{pairs['different_patients'].sum()} are filed under two patients, and "
-            f"{pairs['across_parts'].sum()} lie in two parts of the split.",
-            f"{len(self.patients)} patients have images in more than one part.",
+            f"{pairs['across_parts'].sum()} lie in two splits.",
+            self._about_patients(),
         ]
         for _, row in self.shortcuts.iterrows():
             lines.append(
@@ -54,6 +69,17 @@ class Audit:
                 + ("A shortcut." if row["is_shortcut"] else "No shortcut.")
             )
         return lines
+
+    def _about_patients(self) -> str:
+        if self.without_patient == self.images:
+            return "No image's patient is known, so leaks by patient were not checked."
+        found = f"{len(self.patients)} patients have images in more than one split."
+        if self.without_patient:
+            found += (
+                f" That was not checked for {self.without_patient} of the {self.images} images, "
+                "whose patient is not known."
+            )
+        return found
 
 
 def audit(
@@ -64,31 +90,63 @@ def audit(
     labelling: Labelling | None = None,
     protocol: Protocol | None = None,
 ) -> Audit:
-    """Audit a set under `protocol`, or else the split that it has. That split stays as it is."""
+    """Look for duplicates, conflicting labels, leaks across the split, and shortcuts.
+
+    Parameters
+    ----------
+    dataset : str or Path
+        A public set's name, or a labelled folder.
+    data_root, artifacts : str or Path
+        Where the public sets lie, and where the outputs go.
+    labelling : Labelling, optional
+        How to read the labels of your own folder.
+    protocol : Protocol, optional
+        The split to audit, by default the one that the set has. That one stays as it is.
+
+    Returns
+    -------
+    Audit
+        The tables `pairs`, `patients` and `shortcuts`, and their `findings()` in words.
+
+    Examples
+    --------
+    >>> import pipeline
+    >>> pipeline.audit("eyes").findings()[2]
+    "No image's patient is known, so leaks by patient were not checked."
+    """
     workspace = Workspace.at(artifacts)
-    source = open_dataset(str(dataset), Path(data_root), labelling)
-    home = source.folder_in(workspace)
+    opened = open_dataset(str(dataset), Path(data_root), labelling)
+    home = opened.folder_in(workspace)
     with locked(home.path):
         stored = home.metadata()
         in_use = Protocol(split=stored.split, test_share=stored.test_share, seed=stored.seed)
         folder = DatasetFolder(home.path / "audit")
-        folder.save_metadata(DatasetMetadata(source.identity))
-        update_manifest(source, folder, workspace.image_cache, protocol or in_use)
+        folder.save_metadata(DatasetMetadata(opened.identity))
+        update_manifest(opened, folder, workspace.image_cache, protocol or in_use)
         return audit_folder(folder, folder.path)
 
 
 def audit_folder(folder: DatasetFolder, target: Path) -> Audit:
-    """Audit an indexed set, and write the findings and pictures to `target`."""
-    table = folder.images()
-    pairs = pd.read_csv(folder.path / "copies.csv")
+    """Audit a set that has its manifest, and write the findings and pictures to `target`."""
     usable = folder.usable()
-    found = Audit(_pairs(table, pairs), _patients(usable), _shortcuts(usable), target)
+    pairs = _pairs(folder.images(), pd.read_csv(folder.path / "copies.csv"))
+    unknown = int((usable["patient"] == "").sum())
+    found = Audit(pairs, _patients(usable), _shortcuts(usable), len(usable), unknown, target)
     for name in ("pairs", "patients", "shortcuts"):
         write_csv(target / f"{name}.csv", getattr(found, name))
-    (target / "pairs.jpg").unlink(missing_ok=True)
-    if len(pairs):
-        write_image(target / "pairs.jpg", _contact_sheet(folder, table, pairs))
+    if pairs.empty:
+        (target / "pairs.jpg").unlink(missing_ok=True)
+    elif (sheet := _contact_sheet(folder, pairs)) is not None:
+        write_image(target / "pairs.jpg", sheet)
     return found
+
+
+def thumbnail(path: Path, size: int = THUMBNAIL) -> np.ndarray:
+    """Return the whole photograph in a square, or raise `UnreadableImageError`."""
+    pixels = read_photo(path, min_side=size).pixels
+    whole = Window.whole(pixels)
+    side = max(whole.width, whole.height)
+    return Window(whole.x, whole.y, side, side).crop(pixels, size)
 
 
 def _pairs(table: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
@@ -125,34 +183,40 @@ def _shortcuts(table: pd.DataFrame) -> pd.DataFrame:
             forest = partial(shortcuts.baseline, confounders[name], y, seed=0)
             # Rounding keeps the forests' noise from ranking images that are alike.
             predicted = out_of_fold(table, FOLDS, 0, forest).round(2)
-        figures = with_intervals(
-            metrics(y, predicted), bootstrap(y, predicted, table["group"].to_numpy())
-        )
-        kept = {key: figures[key] for key in ("accuracy", "auc", "auc_low", "auc_high")}
-        is_shortcut = figures["auc_low"] > 0.5 and figures["auc"] >= SHORTCUT_AUC
+        found = summarise(y, predicted, table["group"].to_numpy())
+        kept = {key: found[key] for key in ("accuracy", "auc", "auc_low", "auc_high")}
+        is_shortcut = found["auc_low"] > 0.5 and found["auc"] >= SHORTCUT_AUC
         rows.append({"cue": name, **kept, "is_shortcut": is_shortcut})
     return pd.DataFrame(rows)
 
 
-def _contact_sheet(folder: DatasetFolder, table: pd.DataFrame, pairs: pd.DataFrame) -> np.ndarray:
-    """Pairs from the surest to the least sure, evenly spaced."""
+def _contact_sheet(folder: DatasetFolder, pairs: pd.DataFrame) -> np.ndarray | None:
+    """Pairs with conflicting labels, then others from the surest to the least sure.
+
+    None if the photographs have moved, so that a sheet drawn earlier stays.
+    """
     ranked = pairs.sort_values("similarity", ascending=False, kind="stable")
-    shown = ranked.iloc[np.linspace(0, len(pairs) - 1, min(PAIRS_SHOWN, len(pairs))).astype(int)]
+    conflicts = ranked[ranked["conflicting_labels"]].head(PAIRS_SHOWN // 2)
+    others = ranked.drop(conflicts.index)
+    count = min(PAIRS_SHOWN - len(conflicts), len(others))
+    shown = pd.concat([conflicts, others.iloc[np.linspace(0, len(others) - 1, count).astype(int)]])
     tiles = []
-    for first, second, similarity in shown.itertuples(index=False):
-        both = np.hstack([thumbnail(path) for path in folder.files(table.iloc[[first, second]])])
-        tile = titled(both, f"similarity {similarity:.2f}")
-        tiles.append(np.pad(tile, ((0, 0), (4, 4), (0, 0)), constant_values=255))
+    for pair in shown.to_dict("records"):
+        names = [pair["first"], pair["second"]]
+        try:
+            tile = np.hstack(
+                [thumbnail(path) for path in folder.files(pd.DataFrame({"path": names}))]
+            )
+        except UnreadableImageError:
+            return None
+        for name in reversed(names):
+            text = name.encode("ascii", "replace").decode()  # the font has no other letters
+            tile = titled(
+                tile, text if len(text) <= NAME_LENGTH else f"...{text[3 - NAME_LENGTH :]}"
+            )
+        conflict = pair["conflicting_labels"]
+        tile = titled(tile, f"{'LABELS CONFLICT, ' * conflict}similarity {pair['similarity']:.2f}")
+        frame = (200, 30, 30) if conflict else (255, 255, 255)
+        tiles.append(cv2.copyMakeBorder(tile, 4, 4, 4, 4, cv2.BORDER_CONSTANT, value=frame))
     tiles += [np.full_like(tiles[0], 255)] * (-len(tiles) % 4)
     return np.vstack([np.hstack(tiles[row : row + 4]) for row in range(0, len(tiles), 4)])
-
-
-def thumbnail(path: Path, size: int = THUMBNAIL) -> np.ndarray:
-    """The whole photograph in a square, or a blank one if the file has gone."""
-    try:
-        pixels = read_photo(path, min_side=size).pixels
-    except UnreadableImageError:
-        return np.full((size, size, 3), 200, np.uint8)
-    whole = Window.whole(pixels)
-    side = max(whole.width, whole.height)
-    return Window(whole.x, whole.y, side, side).crop(pixels, size)

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from cdr.errors import GlaucomaError
-from pipeline.cli import research, screening
+from pipeline.cli import research, review, screening
 from pipeline.cli.console import show_messages
 
 INTERRUPTED = 130
@@ -26,7 +26,11 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=research.commands.commands | screening.commands.commands,  # type: ignore[operator]
+    commands=[
+        *research.commands.commands.values(),
+        *screening.commands.commands.values(),
+        review.serve,
+    ],
     context_settings={
         "show_default": True,
         "help_option_names": ["-h", "--help"],

@@ -65,19 +65,6 @@ precision = click.option(
     "--precision", type=choice("auto", "float32"), default="auto",
     help="auto uses bfloat16 where the processor has it.",
 )  # fmt: skip
-model = click.option(
-    "--model", metavar="NAME|PATH",
-    help="A bundle such as v1, a folder from `retrain`, or a saved .joblib. [default: built in]",
-)  # fmt: skip
-calibration = click.option("--calibration", type=FILE, help="A file from `calibrate`.")
-operating_point = together(
-    model,
-    calibration,
-    click.option("--specificity", type=float, help="Set the threshold for this, such as 0.95."),
-    click.option("--prevalence", type=float, help="The local share with glaucoma, such as 0.03."),
-    precision,
-)
-
 patients = together(
     click.option("--file-column", metavar="HEADER", help="The sheet's column of file names."),
     click.option("--patient-column", metavar="HEADER", help="The sheet's patients, or `none`."),

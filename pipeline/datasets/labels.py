@@ -63,4 +63,5 @@ class Vocabulary:
 
 def how_to_settle(word: str) -> str:
     """Return the advice for a label that is not understood."""
-    return f'Say what each means with --treat "{word}=glaucoma", "=normal" or "=ignore".'
+    one_line = " ".join(word.split())
+    return f'Say what each means with --treat "{one_line}=glaucoma", "=normal" or "=ignore".'

@@ -35,6 +35,7 @@ DATE_HEADERS = (
 )
 VISIT_HEADERS = (r"(visit|session|timepoint)(id|no|number)?",)
 NO_COLUMN = "none"
+TOTALS = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -78,16 +79,19 @@ class Sheet:
         )
         index, found = FileIndex(names), {}
         for title, table in tables.items():
-            rows = table.rows.values()
-            columns = [[row[column] for row in rows] for column in range(len(table.header))]
             candidates = _positions([plain(name) for name in table.header], files)
+            # A row of totals or of units is about no photograph.
+            numbers = [n for n, row in table.rows.items() if not _is_remark(row, candidates)]
+            rows = [table.rows[number] for number in numbers]
+            columns = [[row[column] for row in rows] for column in range(len(table.header))]
             matched = {c: [index.matching(cell) for cell in columns[c]] for c in candidates}
             first, *others = [c for c in candidates if any(matched[c])] or candidates[:1]
             if any(matched[other] != matched[first] for other in others):
                 both = listed(table.header[column] for column in (first, *others))
                 raise InputError(f"In {path}, {both} all name files. Choose with --file-column.")
-            numbers = list(table.rows)
             found[title] = cls(path, table.header, numbers, columns, first, matched[first], options)
+        if not any(sheet.numbers for sheet in found.values()):
+            raise InputError(f"{path} has a header, but no rows below it.")
         useful = {title: sheet for title, sheet in found.items() if any(sheet.matches)} or found
         if len(useful) > 1:
             raise InputError(f"{path} lists files on sheets {listed(useful)}. Keep them on one.")
@@ -187,6 +191,14 @@ class Sheet:
 def headers(chosen: str | None, usual: Headers) -> Headers:
     """Return the patterns for a header that the user chose, or else the usual ones."""
     return (re.escape(plain(chosen)),) if chosen else usual
+
+
+def _is_remark(row: list[str], file_columns: list[int]) -> bool:
+    cells = [cell for cell in row if cell]
+    if not cells or TOTALS.fullmatch(cells[0]):
+        return True
+    is_units = all(cell[0] in "([" and cell[-1] in ")]" for cell in cells)
+    return is_units and not any(row[column] for column in file_columns)
 
 
 def _positions(names: list[str], patterns: Headers) -> list[int]:

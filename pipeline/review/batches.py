@@ -12,7 +12,7 @@ import pandas as pd
 
 from features.files import atomic, digest
 from pipeline.core.errors import InputError
-from pipeline.core.files import MARKER, locked, own_folder
+from pipeline.core.files import MARKER, own_folder
 from pipeline.images.discovery import is_clutter, is_image
 from pipeline.images.inputs import Input
 from pipeline.review.reviews import Reviews
@@ -37,7 +37,7 @@ class Batch:
         return (self.folder.path / "results.csv").exists()
 
     def results(self) -> pd.DataFrame:
-        stamp = (self.folder.path / "results.csv").stat().st_mtime_ns
+        stamp = self.folder.record_file.stat().st_mtime_ns
         if not self._read or self._read[0] != stamp:
             self._read = stamp, self.folder.results()
         return self.reviews.applied(self._read[1])
@@ -72,8 +72,8 @@ class Batch:
         """Write the tables. Each photograph was examined as it arrived, so this is quick."""
         if not (uploads := self._uploads()):
             raise InputError("None of those files is a photograph.")
-        with self.lock, locked(self.folder.eyes):
-            screener.publish(screener.predict(uploads, self.folder), self.folder)
+        with self.lock:
+            screener.screen_into(self.folder, uploads)
 
 
 class Batches:

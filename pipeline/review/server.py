@@ -17,9 +17,9 @@ from pipeline.core.errors import InputError
 from pipeline.core.files import csv_text
 from pipeline.core.templating import render
 from pipeline.review.batches import Batch, Batches
-from pipeline.review.reviews import ACTIONS, label_sheet
-from pipeline.screening.results import patients_table
+from pipeline.review.reviews import label_sheet
 from pipeline.screening.screener import Screener
+from pipeline.screening.visits import visits_table
 
 log = logging.getLogger(__name__)
 
@@ -159,13 +159,15 @@ def eye(key: str, row: int) -> ResponseReturnValue:
         results = batch.results()
     patient = results["patient"][row]
     fellows = results[results["patient"] == patient] if patient else results.iloc[[row]]
-    decided = fellows.assign(action=fellows["verdict"].map(ACTIONS).fillna(fellows["action"]))
     eyes = _records(fellows.assign(row=fellows.index))
     for one in eyes:
         drawn = batch.folder.pictures.outlines(one["id"])
         own = {"disc": drawn.disc, "cup": drawn.cup} if drawn else {}
         one["outlines"] = batch.reviews.outlines(one["id"]) or own
-    return {"eyes": eyes, "patient_action": patients_table(decided)["action"][0] if patient else ""}
+    return {
+        "eyes": eyes,
+        "patient_action": visits_table(fellows)["action"].iloc[-1] if patient else "",
+    }
 
 
 @routes.get("/batches/<key>/pictures/<name>.<any(jpg, png):ending>")

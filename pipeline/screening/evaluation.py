@@ -1,133 +1,146 @@
-"""Scoring a model on labelled photographs, and recalibrating it on a site's own."""
+"""`evaluate`: how a model does on labelled photographs, by image, by eye and by patient."""
 
-import logging
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from classifiers.calibration import PlattScaling
-from classifiers.metrics import bootstrap, metrics, with_intervals
-from pipeline.comparison.persistence import ModelMetadata
+from classifiers.metrics import summarise
+from features.files import digest
 from pipeline.core.errors import InputError
 from pipeline.core.files import StrPath, write_csv
-from pipeline.core.records import write_record
-from pipeline.datasets.duplicates import is_among
-from pipeline.datasets.manifest import tabulate
-from pipeline.datasets.sources import Labelling, open_dataset
-from pipeline.images.inputs import gather
-from pipeline.screening.operating_point import Calibration
-from pipeline.screening.predictor import Predictor
+from pipeline.core.records import to_json
+from pipeline.datasets.sources import Labelling
+from pipeline.screening.calibration import Calibration
+from pipeline.screening.labelled import labelled_results
+from pipeline.screening.operating_point import OperatingPoint
+from pipeline.screening.results import COLUMNS, UNPAIRED
 from pipeline.screening.screener import Screener
-from pipeline.storage.identity import training_hashes
+from pipeline.screening.settings import Settings
+from pipeline.screening.visits import patients_table, visits_table
 from pipeline.storage.workspace import Workspace
 
-log = logging.getLogger(__name__)
-
-MIN_TO_CALIBRATE = 10  # judged images of each class
+BY_RANK = ("auc", "sensitivity_at_95_specificity")
 
 
 def evaluate(
-    dataset: StrPath,
+    dataset: StrPath | None = None,
     model: StrPath | None = None,
     *,
+    screening: StrPath | None = None,
     calibration: StrPath | None = None,
+    specificity: float | None = None,
+    sensitivity: float | None = None,
     labelling: Labelling | None = None,
     data_root: StrPath = "data",
     artifacts: StrPath | Workspace = "artifacts",
 ) -> pd.DataFrame:
-    """Screen a labelled set with a saved model, or the built-in one, and score the result.
+    """Score a model's decisions against labels.
 
-    Photographs that trained the model are left out. Returns one row of metrics.
+    Photographs that trained the model or set the calibration are left out, and so are their
+    patients' others. The AUC is over what could be graded; in the rates, a retake is a miss.
+
+    Parameters
+    ----------
+    dataset : str or Path, optional
+        A public set's name, or a labelled folder, to screen.
+    model : str or Path, optional
+        As for `screen`.
+    screening : str or Path, optional
+        In place of `dataset`, a folder that `screen` wrote. Its scores and its operating point are
+        used, and no network runs.
+    calibration : str or Path, optional
+        A file that `calibrate` wrote.
+    specificity, sensitivity : float, optional
+        Set the threshold for one of these rates, as for `screen`.
+    labelling : Labelling, optional
+        Where the labels are, unless class folders hold them.
+    data_root, artifacts : str or Path
+        Where the public sets lie, and where the outputs for a `dataset` go.
+
+    Returns
+    -------
+    DataFrame
+        A row of metrics with 95% intervals for the `level` "image" and, where patients are known,
+        for "eye" and "patient" too.
+
+    Examples
+    --------
+    >>> import pipeline
+    >>> _ = pipeline.screen("eyes", out="results")
+    >>> labelling = pipeline.Labelling(sheet="labels.csv")
+    >>> pipeline.evaluate(screening="results", labelling=labelling)[["level", "n_test"]]
+       level  n_test
+    0  image      24
     """
-    screener = Screener.of(model=model, calibration=calibration)
-    screened, home = _screened(
-        screener, dataset, labelling, Path(data_root), Workspace.at(artifacts)
+    settings = Settings(
+        model=model, calibration=calibration, specificity=specificity, sensitivity=sensitivity
     )
-    used = screener.metadata()
+    found = labelled_results(
+        dataset, screening, settings, labelling, Path(data_root), Workspace.at(artifacts)
+    )
+    used, results = found.screener.metadata(), found.results
+    levels = {"image": results}
+    is_paired = results["recognised_by"] != UNPAIRED
+    if is_paired.any():
+        levels |= {"eye": _eyes(results), "patient": _patients(results)}
     scores = pd.DataFrame(
-        [{"model": used.model, "bundle": used.bundle} | score_screening(screened)]
+        {"model": used.model, "bundle": used.bundle, "level": level} | score_screening(rows)
+        for level, rows in levels.items()
+        if level == "image" or _has_both_classes(rows)
     )
-    name = f"{Path(model).stem if model else 'built-in'}-{used.key[:6]}"
-    write_csv(home / "evaluations" / f"{name}.csv", scores)
-    write_csv(home / "evaluations" / f"{name}-predictions.csv", screened)
-    scores.attrs = {"folder": home / "evaluations"}
+    home, name = found.home / "evaluations", _file_name(found.screener)
+    write_csv(home / f"{name}.csv", scores)
+    write_csv(home / f"{name}-predictions.csv", results)
+    scores.attrs = {
+        "folder": home,
+        "threshold": used.operating_point.threshold,
+        "without_patient": int((~is_paired).sum()),
+    }
     return scores
 
 
-def calibrate(
-    dataset: StrPath,
-    out: StrPath,
-    model: StrPath | None = None,
-    *,
-    labelling: Labelling | None = None,
-    data_root: StrPath = "data",
-    artifacts: StrPath | Workspace = "artifacts",
-) -> Calibration:
-    """Fit the probability and the threshold to a site's labelled photographs, for `screen`."""
-    if Path(out).exists():
-        raise InputError(f"{out} exists, and results may depend on it. Name a new file.")
-    screener = Screener.of(model=model)
-    screened = _screened(screener, dataset, labelling, Path(data_root), Workspace.at(artifacts))[0]
-    gradable = screened[screened["status"] == "ok"]
-    counts = np.bincount(gradable["label"], minlength=2)
-    if counts.min() < MIN_TO_CALIBRATE:
-        raise InputError(
-            f"Calibration needs {MIN_TO_CALIBRATE} gradable images of each class, and has "
-            f"{counts[1]} glaucoma and {counts[0]} normal."
-        )
-    fitted = PlattScaling.fit(gradable["score"].to_numpy(), gradable["label"].to_numpy())
-    if fitted.slope <= 0:
-        raise InputError("The model scores these glaucoma images no higher than the normal ones.")
-    calibration = Calibration.of(screener.predictor, fitted)
-    write_record(Path(out), calibration)
-    return calibration
-
-
 def score_screening(screened: pd.DataFrame) -> dict[str, float]:
-    """AUC over the judged images. In the other figures, an unjudged image is a miss."""
-    y, groups = screened["label"].to_numpy(), screened["group"].to_numpy()
-    gradable = (screened["status"] == "ok").to_numpy()
-    if len(set(y[gradable])) < 2:
+    """Return the AUC over the gradable rows, and rates in which any other row is a miss."""
+    if not _has_both_classes(screened):
         raise InputError("Scoring needs gradable, independent images of both classes.")
+    y, groups = screened["label"].to_numpy(), screened["group"].to_numpy()
+    gradable = (screened["action"] != "retake").to_numpy()
     predicted = np.where(gradable, screened["action"] == "refer", 1 - y).astype(float)
-    decisions = with_intervals(metrics(y, predicted), bootstrap(y, predicted, groups))
-    scored = y[gradable], screened["score"].to_numpy()[gradable]
-    ranking = with_intervals(metrics(*scored), bootstrap(*scored, groups[gradable]))
-    by_rank = ("auc", "sensitivity_at_95_specificity")
-    figures = {k: ranking[k] if k.startswith(by_rank) else v for k, v in decisions.items()}
-    figures = {name: value for name, value in figures.items() if not name.startswith("brier")}
-    return {"n_test": len(y), "n_ungradable": int((~gradable).sum()), **figures}
+    rates = summarise(y, predicted, groups)
+    ranking = summarise(y[gradable], screened["score"].to_numpy()[gradable], groups[gradable])
+    counts = {"n_test": len(y), "n_glaucoma": int(y.sum()), "n_ungradable": int((~gradable).sum())}
+    return counts | {
+        name: ranking[name] if name.startswith(BY_RANK) else value
+        for name, value in rates.items()
+        if not name.startswith("brier")
+    }
 
 
-def _screened(
-    screener: Screener,
-    dataset: StrPath,
-    labelling: Labelling | None,
-    data_root: Path,
-    workspace: Workspace,
-) -> tuple[pd.DataFrame, Path]:
-    source = open_dataset(str(dataset), data_root, labelling)
-    table = tabulate(source, workspace.image_cache)[0].assign(file=source.paths)
-    table = table[table["label"].notna()]
-    seen = pd.Series(
-        is_among(table["sketch"].tolist(), _trained_on(screener.predictor)), table.index
-    )
-    seen = seen.groupby(table["group"]).transform("any")
-    if seen.all():
-        raise InputError(f"Every labelled image of {source.name} helped to train this model.")
-    if seen.any():
-        log.warning(
-            f"Left out {seen.sum()} images that trained this model, or whose patient or copy did."
-        )
-    table = table[~seen]
-    results = screener.predict(gather(table["file"]))
-    labels = {"label": table["label"].to_numpy(int), "group": table["group"].to_numpy()}
-    return results.assign(**labels), source.folder_in(workspace).path
+def _has_both_classes(rows: pd.DataFrame) -> bool:
+    return rows["label"][rows["action"] != "retake"].nunique() == 2
 
 
-def _trained_on(predictor: Predictor) -> list[str]:
-    if predictor.model is None:
-        return predictor.bundle.training_hashes()
-    metadata = ModelMetadata.beside(predictor.model)
-    return metadata.trained_on + training_hashes(metadata.extractors)
+def _eyes(results: pd.DataFrame) -> pd.DataFrame:
+    """Each eye at each visit. Photographs of an unknown side count as an eye each."""
+    side = results["eye"].where(results["eye"] != "", results["path"])
+    eyes = results.assign(patient=results["patient"] + "\n" + side)
+    return _labelled(visits_table(eyes[COLUMNS]), eyes)
+
+
+def _patients(results: pd.DataFrame) -> pd.DataFrame:
+    """Each patient's latest visit, which has glaucoma if either eye has."""
+    return _labelled(patients_table(visits_table(results[COLUMNS]), results), results)
+
+
+def _labelled(visits: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
+    truth = results.groupby(["patient", "visit"]).agg({"label": "max", "group": "first"})
+    return visits.join(truth, on=["patient", "visit"]).assign(score=visits["highest_probability"])
+
+
+def _file_name(screener: Screener) -> str:
+    """Each model and operating point has a name of its own, so none overwrites another."""
+    predictor, point = screener.predictor, screener.point
+    name = f"{Path(screener.metadata().model).stem}-{predictor.score_key[:6]}"
+    is_default = point == OperatingPoint.of(Calibration.default_for(predictor))
+    return name if is_default else f"{name}-at-{digest(to_json(point))[:6]}"

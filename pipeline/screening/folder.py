@@ -1,7 +1,7 @@
-"""A screening's output folder: its tables, its masks, and each eye's pictures."""
+"""A screening's output folder: its record, its tables, and each eye's pictures."""
 
-import datetime
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -9,23 +9,23 @@ import pandas as pd
 from features.disc.bundle import FIRST_BUNDLE
 from features.inference.precision import Arithmetic
 from pipeline.core.errors import InputError
-from pipeline.core.files import (
-    copy_file,
-    csv_text,
-    own_folder,
-    without_apostrophe,
-    write_csv,
-    write_image,
-    write_text,
-)
-from pipeline.core.records import read_record, write_record
-from pipeline.screening.operating_point import Expectation
+from pipeline.core.files import MARKER, own_folder, without_apostrophe, write_text
+from pipeline.core.parallel import in_threads
+from pipeline.core.progress import track
+from pipeline.core.records import read_record, to_json, write_record
+from pipeline.screening.masks import MaskFolder
+from pipeline.screening.operating_point import Expectation, OperatingPoint
 from pipeline.screening.pictures import EyePictures
-from pipeline.screening.predictor import Prediction
-from pipeline.screening.results import COLUMNS, TEXTS, patients_table
-from pipeline.storage.image_cache import ImageCache, Row
+from pipeline.screening.results import COLUMNS, FLAGS, TEXTS, own_columns, typed, with_patients
+from pipeline.screening.sheets import Output, SheetWriter, Written
+from pipeline.screening.tables import Tables
+from pipeline.storage.image_cache import ImageCache
 
-OWN_NAMES = ("results.csv", "patients.csv", "gallery.html")
+OWN_PICTURE = re.compile(r"[0-9a-f]{16}-[0-9a-f]{6}\b.*|memo-1\.sqlite.*")
+OWN_NAMES = (
+    "results.csv", "patients.csv", "visits.csv", "changes.csv", "unmatched.csv", "referrals.csv",
+    "referrals.xlsx", "retakes.csv", "retakes.xlsx", "gallery.html",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,8 @@ class ScreeningMetadata:
         Covers what computed the scores.
     bundle : str
         The bundle that found, checked and measured the discs.
+    written : dict
+        Each table as it was last written, which tells whether a user has typed into it since.
     """
 
     model: str
@@ -47,6 +49,16 @@ class ScreeningMetadata:
     operating_point: Expectation
     bundle: str = FIRST_BUNDLE
     arithmetic: Arithmetic | None = None
+    written: dict[str, Written] = field(default_factory=dict)
+    format: int = 1
+
+
+@dataclass(frozen=True)
+class _Record:
+    """The results and their operating point, exact, and out of reach of any spreadsheet."""
+
+    point: OperatingPoint
+    columns: dict[str, list]
     format: int = 1
 
 
@@ -67,14 +79,33 @@ class ScreeningFolder:
         return EyePictures(self.eyes)
 
     @property
+    def masks(self) -> MaskFolder:
+        """The photographs' masks."""
+        return MaskFolder(self.path / "masks")
+
+    @property
     def image_cache(self) -> ImageCache:
         """What lets a rerun resume. It lies among the pictures, so that both go together."""
         return ImageCache(self.eyes)
 
+    @property
+    def record_file(self) -> Path:
+        """The file that `results` reads. 0.2.0 kept no record beside its table."""
+        record = self.path / "record.json"
+        return record if record.exists() else self.path / "results.csv"
+
+    @property
+    def is_screened(self) -> bool:
+        """Whether a screening into this folder has ended."""
+        return (self.path / "screening.json").is_file() and self.record_file.is_file()
+
     def claim(self) -> None:
         """Make the folder ours, unless that would overwrite somebody else's files."""
-        if not self.eyes.exists() and not (self.path / "screening.json").exists():
-            for name in OWN_NAMES:
+        if (self.path / "screening.json").exists() or self._has_only_pictures():
+            self.eyes.mkdir(exist_ok=True)
+            (self.eyes / MARKER).touch()
+        elif not (self.eyes / MARKER).exists():
+            for name in (*OWN_NAMES, "record.json"):
                 if (self.path / name).exists():
                     raise InputError(
                         f"{self.path / name} is not a screening's. Name another --out."
@@ -83,33 +114,81 @@ class ScreeningFolder:
 
     def metadata(self) -> ScreeningMetadata:
         """Read `screening.json`."""
+        if not self.is_screened:
+            raise InputError(f"{self.path} is not a folder that `screen` wrote.")
         return read_record(self.path / "screening.json", ScreeningMetadata)
 
+    def point(self) -> OperatingPoint | None:
+        """Return the operating point in use, which 0.2.0 did not record in full."""
+        is_recorded = self.record_file.suffix == ".json"
+        return read_record(self.record_file, _Record).point if is_recorded else None
+
     def results(self) -> pd.DataFrame:
-        """Read `results.csv`."""
-        numbers = {column: [""] for column in COLUMNS if column not in TEXTS}
-        table = pd.read_csv(
-            self.path / "results.csv", dtype=dict.fromkeys(TEXTS, str),
-            keep_default_na=False, na_values=numbers,
-        )  # fmt: skip
-        return table.assign(**{c: table[c].map(without_apostrophe) for c in ("path", "patient")})
+        """Return the model's row for each image, whatever has been typed into `results.csv`."""
+        if self.record_file.suffix == ".json":
+            return typed(pd.DataFrame(read_record(self.record_file, _Record).columns))
+        numbers = {column: [""] for column in COLUMNS if column not in TEXTS | FLAGS}
+        try:
+            table = pd.read_csv(
+                self.record_file, usecols=lambda name: name in COLUMNS, keep_default_na=False,
+                dtype=dict.fromkeys(TEXTS, str), na_values=numbers,
+            )  # fmt: skip
+            names = {
+                column: table[column].map(without_apostrophe) for column in ("path", "patient")
+            }
+            table = typed(table.assign(**names))
+        except (ValueError, KeyError) as error:
+            raise InputError(f"{self.record_file} is not as `screen` wrote it: {error}") from error
+        source = (
+            table["patient"].str.fullmatch(r"p-[0-9a-f]{12}").map({True: "DICOM", False: "name"})
+        )
+        return with_patients(table.assign(recognised_by=source))
 
-    def save_tables(self, results: pd.DataFrame, metadata: ScreeningMetadata) -> None:
-        """Write the tables. Other results that stood here move to `earlier`."""
-        target, text = self.path / "results.csv", csv_text(results)
-        if target.exists() and target.read_bytes() != text.encode(errors="backslashreplace"):
-            stamp = datetime.datetime.now().strftime("%Y%m%d-%H%M%S-%f")
-            for name in ("results.csv", "patients.csv", "screening.json"):
-                if (self.path / name).exists():
-                    copy_file(self.path / name, self.path / "earlier" / stamp / name)
-        write_record(self.path / "screening.json", metadata)
-        write_csv(self.path / "patients.csv", patients_table(results))
-        write_text(target, text)
+    def save_record(
+        self, results: pd.DataFrame, point: OperatingPoint, metadata: ScreeningMetadata
+    ) -> None:
+        """Store the model's results, from which `save_tables` writes everything else."""
+        written = self.metadata().written if self.is_screened else {}
+        write_record(self.path / "screening.json", replace(metadata, written=written))
+        columns = {str(name): column.tolist() for name, column in results.items()}
+        write_text(self.path / "record.json", to_json(_Record(point, columns)))
 
-    def save_mask(self, name: str, row: Row[Prediction]) -> None:
-        """Write a gradable photograph's mask, at the photograph's own size."""
-        target = self.path / "masks" / f"{name}.png"
-        if row.data:
-            write_image(target, row.record.full_mask(row.data))
-        else:
-            target.unlink(missing_ok=True)  # an earlier photograph of this name may have had one
+    def archive(self) -> None:
+        """Copy the present tables to `earlier`."""
+        writer = SheetWriter(self.path, {})
+        for name in ("results.csv", "patients.csv", "visits.csv", "screening.json"):
+            writer.archive(name)
+
+    def save_tables(self, tables: Tables, unmatched: pd.DataFrame | None = None) -> None:
+        """Write the tables and the lists for the clinic, keeping whatever a user typed in them."""
+        metadata, person, results = self.metadata(), ("patient",), tables.results
+        outputs = {
+            "patients.csv": Output(tables.patients, person),
+            "visits.csv": Output(tables.visits, ("patient", "visit")),
+            "changes.csv": Output(tables.changes, ("patient", "eye", "visit")),
+            "results.csv": Output(results[[*COLUMNS, *own_columns(results)]], ("path",)),
+        }
+        for name, rows in ("referrals", tables.referrals()), ("retakes", tables.retakes()):
+            outputs |= {f"{name}.{ending}": Output(rows, person) for ending in ("csv", "xlsx")}
+        if unmatched is not None:
+            outputs["unmatched.csv"] = Output(unmatched.reset_index(drop=True), ("file",))
+        writer = SheetWriter(self.path, metadata.written)
+        for name, output in outputs.items():
+            writer.write(name, output)
+        written = metadata.written | writer.written
+        write_record(self.path / "screening.json", replace(metadata, written=written))
+
+    def with_aligned_discs(self, changes: pd.DataFrame) -> pd.DataFrame:
+        """Register each later disc onto its eye's first, and name the pictures in `changes`."""
+
+        def picture(ids: tuple[str, str]) -> str:
+            name = f"{ids[0]}-disc.jpg" if ids[0] == ids[1] else self.pictures.aligned(*ids)
+            return name and f"{self.eyes.name}/{name}"
+
+        pictures = in_threads(picture, zip(changes["id"], changes["baseline_id"], strict=True))
+        return changes.assign(aligned_picture=list(track(pictures, "aligning", len(changes))))
+
+    def _has_only_pictures(self) -> bool:
+        """A run goes on writing pictures after their folder, with its marker, has been deleted."""
+        names = [path.name for path in self.eyes.glob("[!.]*")]
+        return bool(names) and all(OWN_PICTURE.fullmatch(name) for name in names)

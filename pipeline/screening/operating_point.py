@@ -1,124 +1,80 @@
 """From scores to probabilities and referrals, and what to expect of those."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 
-from classifiers.calibration import PlattScaling, logit
-from features.disc.bundle import CALIBRATION, FIRST_BUNDLE, Bundle
+from classifiers.metrics import proportion
 from pipeline.core.errors import InputError
-from pipeline.core.records import read_record
-from pipeline.screening.predictor import Predictor
-
-DEFAULT_PREVALENCE = 0.1
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """How one model's scores turn into probabilities. `calibrate` writes it, and so does `retrain`.
-
-    Attributes
-    ----------
-    calibration : PlattScaling
-        The scaling, the default threshold, and how the scores fell in each class.
-    model : str
-        The `score_key` of the predictor that it is for.
-    prevalence : float
-        The share of eyes with glaucoma to assume, unless told another.
-    bundle : str or None
-        The bundle whose score it is for, or None for a saved model's.
-    """
-
-    calibration: PlattScaling
-    model: str
-    prevalence: float
-    bundle: str | None = FIRST_BUNDLE
-    format: int = 1
-
-    @classmethod
-    def of(
-        cls, predictor: Predictor, scaling: PlattScaling, prevalence: float = DEFAULT_PREVALENCE
-    ) -> "Calibration":
-        """Tie `scaling` to what computes `predictor`'s score."""
-        bundle = None if predictor.model else predictor.bundle.name
-        return cls(scaling, predictor.score_key, prevalence, bundle)
-
-    @classmethod
-    def default_for(cls, predictor: Predictor) -> "Calibration":
-        """Return the calibration that comes with a bundle or a saved model."""
-        if predictor.model is None:
-            path = predictor.bundle.folder / CALIBRATION
-            return read_record(path, cls).checked(predictor, path)
-        from pipeline.comparison.persistence import ModelMetadata
-
-        # A saved model keeps its own probabilities, and refers above one half.
-        metadata = ModelMetadata.beside(predictor.model)
-        scores, y = logit(np.array(metadata.validation.probability)), metadata.validation.label
-        own = replace(
-            PlattScaling.fit(scores, np.array(y)),
-            slope=1.0, intercept=-float(logit(metadata.prevalence)), threshold=0.0,
-        )  # fmt: skip
-        return cls.of(predictor, own, metadata.prevalence)
-
-    def checked(self, predictor: Predictor, origin: Path) -> "Calibration":
-        """Return this calibration, or raise `InputError` if it is for another score."""
-        key = predictor.score_key
-        if predictor.model and self.bundle:  # 0.2.0 mixed its bundle into a saved model's key
-            key = Bundle.open(FIRST_BUNDLE).score_key(key)
-        if self.model != key:
-            raise InputError(f"{origin} is for another model. Run `calibrate` again.")
-        return self
+from pipeline.screening.calibration import Calibration, CameraRates, LabelledScores
 
 
 @dataclass(frozen=True)
 class Expectation:
-    """An operating point as its users see it. `threshold` is a probability."""
+    """An operating point as its users see it.
+
+    Attributes
+    ----------
+    threshold : float
+        The probability above which an eye is referred.
+    sensitivity, specificity, referrals_per_1000
+        None where there is no evidence for them.
+    evidence : str
+        Those rates in words, with what they rest on.
+    """
 
     prevalence: float
     threshold: float
-    sensitivity: float
-    specificity: float
-    referrals_per_1000: int
+    sensitivity: float | None
+    specificity: float | None
+    referrals_per_1000: int | None
+    evidence: str = ""
 
     def in_words(self) -> str:
         """Return it as a few sentences."""
         return (
             f"Probabilities assume that {100 * self.prevalence:.3g}% of eyes have glaucoma. An eye "
-            f"is referred above {100 * self.threshold:.3g}%. Expect sensitivity "
-            f"{self.sensitivity:.2f}, specificity {self.specificity:.2f} and about "
-            f"{self.referrals_per_1000} referrals per 1,000 gradable eyes."
-        )
+            f"is referred above {100 * self.threshold:.3g}%. {self.evidence}"
+        ).strip()
 
 
 @dataclass(frozen=True)
 class OperatingPoint:
     """A prevalence and a threshold. That is on the score, so the prevalence changes no referral."""
 
-    scaling: PlattScaling
+    calibration: Calibration
     prevalence: float
     threshold: float
 
     @classmethod
-    def of(
-        cls,
-        calibration: Calibration,
+    def of(cls, calibration: Calibration) -> "OperatingPoint":
+        """Return a calibration's own operating point."""
+        return cls(calibration, calibration.prevalence, calibration.calibration.threshold)
+
+    def moved(
+        self,
+        *,
         specificity: float | None = None,
+        sensitivity: float | None = None,
         prevalence: float | None = None,
     ) -> "OperatingPoint":
-        """Return the calibration's own operating point, with whatever the user asks for."""
-        for name, value in ("specificity", specificity), ("prevalence", prevalence):
+        """Return this point with whatever the user asks for."""
+        asked = {"specificity": specificity, "sensitivity": sensitivity, "prevalence": prevalence}
+        for name, value in asked.items():
             if value is not None and not 0 < value < 1:
                 raise InputError(
                     f"The {name} is a share between 0 and 1, such as 0.2; not {value}."
                 )
-        scaling = calibration.calibration
-        threshold = scaling.threshold_for(specificity)
-        return cls(scaling, prevalence or calibration.prevalence, threshold)
+        if specificity and sensitivity:
+            raise InputError("One threshold cannot set both the specificity and the sensitivity.")
+        threshold = self.threshold
+        if specificity or sensitivity:
+            threshold = self.calibration.calibration.threshold_for(specificity, sensitivity)
+        return OperatingPoint(self.calibration, prevalence or self.prevalence, threshold)
 
     def probability(self, score: np.ndarray | float) -> np.ndarray:
         """Return the probability of glaucoma for each score."""
-        return self.scaling.probability(score, self.prevalence)
+        return self.calibration.calibration.probability(score, self.prevalence)
 
     def actions(self, score: np.ndarray) -> np.ndarray:
         """Return "refer", "routine" or "retake" for each score."""
@@ -127,10 +83,51 @@ class OperatingPoint:
         return np.select(decided, ["refer", "routine"], "retake")
 
     def expectation(self) -> Expectation:
-        """Return the rates to expect at this point."""
-        sensitivity, specificity = self.scaling.rates(self.threshold)
-        referred = self.prevalence * sensitivity + (1 - self.prevalence) * (1 - specificity)
-        threshold = float(self.probability(self.threshold))
-        return Expectation(
-            self.prevalence, threshold, sensitivity, specificity, round(1000 * referred)
+        """Return the rates to expect at this point, as far as there is evidence for any."""
+        calibration, threshold = self.calibration, float(self.probability(self.threshold))
+        if calibration.scores:
+            sensitivity, specificity, words = self._measured_on(calibration.scores)
+        elif calibration.cameras:
+            sensitivity, specificity = calibration.calibration.rates(self.threshold)
+            words = self._across(calibration.cameras, sensitivity, specificity)
+        else:
+            words = (
+                "No sensitivity or specificity is promised, since none was measured with its "
+                "counts. `evaluate` measures them on your own labelled photographs."
+            )
+            return Expectation(self.prevalence, threshold, None, None, None, words)
+        share = self.prevalence * sensitivity + (1 - self.prevalence) * (1 - specificity)
+        referrals = round(1000 * share)
+        words += f" That would mean roughly {referrals} referrals per 1,000 gradable eyes."
+        return Expectation(self.prevalence, threshold, sensitivity, specificity, referrals, words)
+
+    @property
+    def _is_default(self) -> bool:
+        return self.threshold == self.calibration.calibration.threshold
+
+    def _measured_on(self, scores: LabelledScores) -> tuple[float, float, str]:
+        y, groups = np.array(scores.label), np.array(scores.group)
+        referred = np.array(scores.score) > self.threshold
+        if self._is_default:
+            referred = np.array(scores.referred)
+        rates = [proportion(referred[y == c] == c, groups[y == c]) for c in (1, 0)]
+        texts = [
+            "{:.2f} (95% interval {:.2f}-{:.2f}; ".format(*rate) + f"{np.sum(y == c)} images)"
+            for rate, c in zip(rates, (1, 0), strict=True)
+        ]
+        how = "Cross-validated on" if self._is_default else "On the images that set it, from"
+        words = f"{how} {scores.origin}, sensitivity was {texts[0]} and specificity {texts[1]}."
+        return rates[0][0], rates[1][0], words
+
+    def _across(self, cameras: list[CameraRates], sensitivity: float, specificity: float) -> str:
+        def span(rates: list[float]) -> str:
+            return f"{min(rates):.2f} to {max(rates):.2f}"
+
+        where = "" if self._is_default else " at the default threshold"
+        return (
+            f"Cameras differ: on {len(cameras)} sets that were each left out of training "
+            f"({sum(camera.images for camera in cameras):,} images), sensitivity{where} ran from "
+            f"{span([camera.sensitivity for camera in cameras])} and specificity from "
+            f"{span([camera.specificity for camera in cameras])}. Measure yours with `evaluate`. "
+            f"Pooled, this threshold had {sensitivity:.2f} and {specificity:.2f}."
         )

@@ -6,12 +6,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from cdr.errors import MeasurementError
 from cdr.geometry import CUP, RIM, outlines
+from cdr.registration import register
 from cdr.window import Window, resize
 from features.disc.segmentation import MASK_SIZE, Segmentation
 from features.heat_maps import heat_layer
+from pipeline.core.errors import UnreadableImageError
 from pipeline.core.files import write_image, write_text
 from pipeline.core.records import read_record, to_json
+from pipeline.images.reading import read_photo
 
 PREVIEW_SIDE = 640
 HEAT_SIZE, FULL_HEAT = 48, 20.0  # one scale for all eyes, so that a normal one stays cold
@@ -56,6 +60,28 @@ class EyePictures:
             write_text(self.path / f"{name}.json", to_json(shapes))
             heat = heat_layer(found.evidence, HEAT_SIZE, FULL_HEAT)
             write_image(self.path / f"{name}-heat.png", heat)
+
+    def whole(self) -> tuple[set[str], set[str]]:
+        """Return the names of the eyes that have their preview, and of those that have it all."""
+        files = [path.name for path in self.path.iterdir()]
+        previews, *rest = (
+            {file.removesuffix(kind) for file in files if file.endswith(kind)}
+            for kind in ("-photo.jpg", "-disc.jpg", "-heat.png", ".json")
+        )
+        return previews, previews.intersection(*rest)
+
+    def aligned(self, name: str, baseline: str) -> str:
+        """Return the file of one close-up registered onto another, or "" if that cannot be done."""
+        target = self.path / f"{name}-on-{baseline}.jpg"
+        if not target.exists():
+            try:
+                moving, fixed = (
+                    read_photo(self.path / f"{one}-disc.jpg").pixels for one in (name, baseline)
+                )
+                write_image(target, register(moving, fixed))
+            except (MeasurementError, UnreadableImageError):
+                return ""
+        return target.name
 
     def outlines(self, name: str) -> Outlines | None:
         """Read the model's outlines of an eye, if it has any."""

@@ -13,9 +13,9 @@ from cdr.geometry import Measurements, measure
 from cdr.window import Window
 from classifiers.calibration import logit
 from features.disc.bundle import Bundle, DiscFinder
-from features.disc.quality import check_quality
+from features.disc.quality import Quality, assess_quality
 from features.disc.risk import Risk, evidence
-from features.disc.segmentation import Location, Segmentation
+from features.disc.segmentation import Location, Segmentation, far_halves
 from features.disc.views import MIN_SIDE
 from features.files import digest, file_digest
 from features.inference.conversion import runtime_version
@@ -28,7 +28,7 @@ from pipeline.storage.image_cache import Item, Job, Row, checksum
 if TYPE_CHECKING:
     from pipeline.comparison.persistence import SavedModel
 
-VERSION = 2  # raise it when a change to the code changes any prediction
+VERSION = 3  # raise it when a change to the code changes any prediction
 SURE_OF_EYE = 0.85
 # The cup's edge lies between the outlines at these probabilities.
 CUP_LEVELS = (0.1, 0.9)
@@ -43,7 +43,9 @@ class Prediction:
     id : str
         The name of its pictures: the start of the file's SHA-256, and of the bundle's key.
     votes : dict
-        Each voter's share of the bundle's own score.
+        Each voter's share of the score, if that is the bundle's own.
+    monochrome : bool
+        Whether the score is less sure, because the photograph has no colour.
     disc, window : Window
         The disc, and the close-up that the mask covers, in the pixels of the upright file.
     shape : tuple of int
@@ -55,6 +57,8 @@ class Prediction:
     id: str = ""
     score: float | None = None
     votes: dict[str, float] = field(default_factory=dict)
+    quality: float | None = None
+    monochrome: bool = False
     measurements: Measurements | None = None
     vcdr_uncertainty: float | None = None
     rim_uncertainty: float | None = None
@@ -66,6 +70,7 @@ class Prediction:
     def columns(self) -> dict[str, Any]:
         """Return its fields flat, under the names of `results.csv`."""
         row = vars(self) | (vars(self.measurements) if self.measurements else {})
+        row |= {f"score_{voter}": share for voter, share in self.votes.items()}
         if disc := self.disc:
             row |= {"disc_x": disc.x - 0.5, "disc_y": disc.y - 0.5}
             row |= {"disc_width": disc.width, "disc_height": disc.height}
@@ -159,13 +164,12 @@ class Predictor:
     def _assess(
         self, source: Item, photo: Photo, location: Location, found: Segmentation
     ) -> Prediction:
-        networks, manifest = self.load(), self.bundle.manifest
-        check_quality(photo.pixels, found.disc, manifest.thresholds)
-        view = found.window.crop(photo.pixels, manifest.appearance_size, extend=True)
-        appearance = (networks.embed(view) + networks.embed(view[:, ::-1])) / 2
-        distance = networks.risk.out_of_distribution_score(appearance)
-        if distance > manifest.thresholds.max_out_of_distribution:
-            raise MeasurementError("it does not look like a fundus photograph")
+        networks = self.load()
+        quality, appearance = self._check(photo.pixels, found)
+        if location.may_have_twin and any(
+            map(self._has_disc, far_halves(photo.pixels, found.disc))
+        ):
+            raise MeasurementError("it shows more than one disc; save each eye as its own picture")
         measurements = measure(found.mask())
         votes, model = networks.risk.votes(evidence(measurements, appearance)), networks.model
         widest, narrowest = (measure(found.mask(level)) for level in CUP_LEVELS)
@@ -173,7 +177,10 @@ class Predictor:
         return Prediction(
             status="ok",
             score=float(logit(model.probability(source))) if model else sum(votes.values()),
-            votes=votes,
+            votes={} if model else votes,
+            quality=quality.score,
+            # A user's own model may well have been trained on red-free photographs.
+            monochrome=quality.is_monochrome and not model,
             measurements=measurements,
             vcdr_uncertainty=abs(widest.vcdr - narrowest.vcdr) / 2,
             rim_uncertainty=abs(widest.rim_narrowest - narrowest.rim_narrowest) / 2,
@@ -182,6 +189,24 @@ class Predictor:
             window=found.window.scaled(*zoom),
             shape=(photo.height, photo.width),
         )
+
+    def _check(self, image: np.ndarray, found: Segmentation) -> tuple[Quality, np.ndarray]:
+        """The disc's quality and its appearance features, if it is gradable."""
+        networks, manifest = self.load(), self.bundle.manifest
+        quality = assess_quality(image, found.disc, manifest.thresholds)
+        view = found.window.crop(image, manifest.appearance_size, extend=True)
+        appearance = (networks.embed(view) + networks.embed(view[:, ::-1])) / 2
+        distance = networks.risk.out_of_distribution_score(appearance)
+        if distance > manifest.thresholds.max_out_of_distribution:
+            raise MeasurementError("it does not look like a fundus photograph")
+        return quality, appearance
+
+    def _has_disc(self, image: np.ndarray) -> bool:
+        try:
+            self._check(image, self.load().find(image)[1])
+        except MeasurementError:
+            return False
+        return True
 
     def _reason(self, image: np.ndarray, error: MeasurementError) -> str:
         """In a dark photograph the disc is not found either, but darkness is what to mend."""

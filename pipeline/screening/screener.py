@@ -1,24 +1,31 @@
-"""`screen`: from any photographs to an action for each."""
+"""A model with its operating point, and the one way from photographs to a screening's folder."""
 
+import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from features.disc.bundle import Bundle, built_in_bundles
-from features.inference.precision import Precision
-from pipeline.core.errors import InputError
-from pipeline.core.files import StrPath, clear_leftovers, locked, own_folder
-from pipeline.core.parallel import common_arithmetic, in_threads
-from pipeline.core.records import read_record
-from pipeline.images.inputs import Input, Inputs, gather
+from pipeline.core.errors import InputError, listed
+from pipeline.core.files import clear_leftovers, locked
+from pipeline.core.parallel import in_threads
+from pipeline.images.inputs import Input
+from pipeline.patients.model import PatientOptions
+from pipeline.screening.calibration import names_score
 from pipeline.screening.folder import ScreeningFolder, ScreeningMetadata
 from pipeline.screening.gallery import write_gallery
-from pipeline.screening.operating_point import Calibration, OperatingPoint
+from pipeline.screening.operating_point import OperatingPoint
 from pipeline.screening.predictor import Prediction, Predictor
-from pipeline.screening.results import results_table, summary
+from pipeline.screening.programme import NO_ROW, Joined, join
+from pipeline.screening.record import merged
+from pipeline.screening.results import decided, results_table
+from pipeline.screening.tables import Tables
 from pipeline.storage.image_cache import Failure, Row
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -29,27 +36,6 @@ class Screener:
     point: OperatingPoint
     scheduler: str | None = None
 
-    @classmethod
-    def of(
-        cls,
-        *,
-        model: StrPath | None = None,
-        calibration: StrPath | None = None,
-        specificity: float | None = None,
-        prevalence: float | None = None,
-        precision: Precision = "auto",
-        scheduler: str | None = None,
-    ) -> "Screener":
-        """Return the screener for the options of `screen`."""
-        site = read_record(Path(calibration), Calibration) if calibration else None
-        bundle, saved = _bundle_and_saved_model(model or (site.bundle if site else None))
-        predictor = Predictor.of(bundle, common_arithmetic(precision, scheduler), saved)
-        if site and calibration:
-            chosen = site.checked(predictor, Path(calibration))
-        else:
-            chosen = Calibration.default_for(predictor)
-        return cls(predictor, OperatingPoint.of(chosen, specificity, prevalence), scheduler)
-
     def metadata(self) -> ScreeningMetadata:
         """Return what a screening records of its model and operating point."""
         predictor, bundle = self.predictor, self.predictor.bundle.name
@@ -59,99 +45,85 @@ class Screener:
         )
 
     def predict(
-        self, inputs: Sequence[Input], folder: ScreeningFolder | None = None, *, masks: bool = False
-    ) -> pd.DataFrame:
-        """Return a row for each input. With `folder`, pictures go there and a rerun resumes."""
+        self, inputs: Sequence[Input], folder: ScreeningFolder | None = None
+    ) -> list[Row[Prediction]]:
+        """Run the networks. With `folder`, each eye's pictures go there and a rerun resumes."""
         sources = [one.source for one in inputs]
-        if folder:
-            job, cache = replace(self.predictor, pictures=folder.pictures).job, folder.image_cache
-            rows = cache.rows(job, sources, cache.checksums(sources), self.scheduler)
-        else:
-            rows = self.predictor.job.over(sources, self.scheduler)
+        if folder is None:
+            return list(map(as_prediction, self.predictor.job.over(sources, self.scheduler)))
+        job, cache = replace(self.predictor, pictures=folder.pictures).job, folder.image_cache
+        checksums, (previews, whole) = cache.checksums(sources), folder.pictures.whole()
 
-        def finish(pair: tuple[Input, Row[Prediction] | Failure]) -> Prediction:
-            one, row = pair[0], as_prediction(pair[1])
-            if folder and masks:
-                folder.save_mask(one.name, row)
-            return row.record
+        def has_pictures(found: Prediction) -> bool:
+            return found.id in (whole if found.status == "ok" else previews)
 
-        predictions = list(in_threads(finish, zip(inputs, rows, strict=True)))
-        return results_table(inputs, predictions, self.point)
+        rows = cache.rows(job, sources, checksums, self.scheduler, has_pictures)
+        return list(map(as_prediction, rows))
 
-    def publish(self, results: pd.DataFrame, folder: ScreeningFolder) -> None:
-        """Write the tables and the gallery."""
-        folder.save_tables(results, self.metadata())
-        write_gallery(folder, results, summary(results, self.point.expectation()))
+    def screen(
+        self,
+        inputs: Sequence[Input],
+        table: Path | None = None,
+        options: PatientOptions | None = None,
+    ) -> pd.DataFrame:
+        """Return a row for each input, and write nothing."""
+        joined = join(inputs, table, options or PatientOptions())
+        _log_unmatched(joined)
+        return decided(_results(inputs, self.predict(inputs), joined), self.point)
 
-
-def screen(
-    images: Inputs,
-    out: StrPath | None = None,
-    *,
-    masks: bool = False,
-    model: StrPath | None = None,
-    calibration: StrPath | None = None,
-    specificity: float | None = None,
-    prevalence: float | None = None,
-    precision: Precision = "auto",
-    scheduler: str | None = None,
-) -> pd.DataFrame:
-    """Give each photograph a probability of glaucoma, its measurements and an action.
-
-    Parameters
-    ----------
-    images : path, array or a sequence of them
-        Files, folders or RGB arrays.
-    out : str or Path, optional
-        A folder for the tables and the gallery. Without one, nothing is written.
-    masks : bool, default=False
-        Also write a mask for each gradable image.
-    model : str or Path, optional
-        A bundle's name such as "v1", a folder that `retrain` wrote, or a saved `.joblib`. By
-        default, the bundle that `calibration` is for, or else this release's own.
-    calibration : str or Path, optional
-        A file that `calibrate` wrote.
-    specificity : float, optional
-        Set the threshold for this specificity, such as 0.95.
-    prevalence : float, optional
-        The share of eyes with glaucoma that the probabilities assume. It changes no action.
-    precision : {"auto", "float32"}, default="auto"
-        "auto" computes in bfloat16 where the processor has it.
-    scheduler : str, optional
-        The address of a Dask scheduler to run on.
-
-    Returns
-    -------
-    DataFrame
-        Exactly one row for each image. Its `attrs` state the prevalence and the threshold.
-
-    Examples
-    --------
-    >>> import pipeline
-    >>> pipeline.screen("photos")[["status", "action", "eye"]]
-      status   action   eye
-    0     ok  routine  left
-    """
-    if masks and out is None:
-        raise InputError("Masks are written to a folder: give `out` as well.")
-    screener = Screener.of(
-        model=model, calibration=calibration, specificity=specificity, prevalence=prevalence,
-        precision=precision, scheduler=scheduler,
-    )  # fmt: skip
-    inputs = gather(images)
-    if out is None:
-        results = screener.predict(inputs)
-    else:
-        folder = ScreeningFolder(Path(out).absolute())
+    def screen_into(
+        self,
+        folder: ScreeningFolder,
+        inputs: Sequence[Input],
+        table: Path | None = None,
+        options: PatientOptions | None = None,
+        *,
+        add: bool = False,
+        masks: bool = False,
+    ) -> Tables:
+        """Screen `inputs` in place of what `folder` holds or, with `add`, beside it."""
         folder.claim()
         with locked(folder.eyes):
             clear_leftovers(folder.path)
             if masks:
-                clear_leftovers(own_folder(folder.path / "masks"), "**/")
-            results = screener.predict(inputs, folder, masks=masks)
-            screener.publish(results, folder)
-    results.attrs = asdict(screener.point.expectation())
-    return results
+                folder.masks.claim()
+            earlier = folder.results() if folder.is_screened else None
+            if (
+                add
+                and earlier is not None
+                and not names_score(folder.metadata().key, self.predictor)
+            ):
+                raise InputError(
+                    f"{folder.path} was screened with another model, whose scores cannot be mixed "
+                    "with this one's. Leave out --model, or screen everything again without --add."
+                )
+            joined = join(inputs, table, options or PatientOptions(), earlier if add else None)
+            _log_unmatched(joined)
+            rows = self.predict(inputs, folder)
+            results = _results(inputs, rows, joined)
+            if earlier is not None:
+                results = merged(earlier, results, add=add, has_table=table is not None)
+            results = decided(results, self.point)
+
+            folder.masks.remove_stale(earlier, results)
+            if masks:
+                _save_masks(folder, results, rows)
+            if earlier is not None and _replaces(earlier, results):
+                folder.archive()
+            folder.save_record(results, self.point, self.metadata())
+            return publish(folder, results, joined.unmatched)
+
+
+def publish(
+    folder: ScreeningFolder, results: pd.DataFrame, unmatched: pd.DataFrame | None = None
+) -> Tables:
+    """Write all that follows from a folder's results: its tables, its lists and its gallery."""
+    metadata = folder.metadata()
+    tables = Tables.of(results, Bundle.open(metadata.bundle).manifest.vcdr_noise)
+    tables = replace(tables, changes=folder.with_aligned_discs(tables.changes))
+    folder.save_tables(tables, unmatched)
+    write_gallery(folder, results, tables.summary(metadata.operating_point))
+    return tables
 
 
 def as_prediction(row: Row[Prediction] | Failure) -> Row[Prediction]:
@@ -159,12 +131,34 @@ def as_prediction(row: Row[Prediction] | Failure) -> Row[Prediction]:
     return row if isinstance(row, Row) else Row(Prediction(status="error", reason=row.reason))
 
 
-def _bundle_and_saved_model(model: StrPath | None) -> tuple[Bundle, Path | None]:
-    if not model or model in built_in_bundles() or Path(model).is_dir():
-        return Bundle.open(model), None
-    if not Path(model).exists():
-        raise InputError(
-            f"There is no model {model}. Give a saved .joblib, a folder that `retrain` wrote, "
-            f"or a bundle: {', '.join(built_in_bundles())}."
-        )
-    return Bundle.open(), Path(model)
+def _results(inputs: Sequence[Input], rows: list[Row[Prediction]], joined: Joined) -> pd.DataFrame:
+    predictions = [row.record for row in rows]
+    return results_table(inputs, predictions, joined.acquisitions).join(joined.columns)
+
+
+def _replaces(earlier: pd.DataFrame, results: pd.DataFrame) -> bool:
+    """Whether any earlier row is gone, or now says something else."""
+    kept, texts = results.head(len(earlier)), ["path", "id", "action", "patient", "visit"]
+    return kept[texts].to_numpy().tolist() != earlier[texts].to_numpy().tolist() or not np.allclose(
+        kept["probability"], earlier["probability"], atol=1e-6, equal_nan=True
+    )
+
+
+def _save_masks(
+    folder: ScreeningFolder, results: pd.DataFrame, rows: list[Row[Prediction]]
+) -> None:
+    by_id = {row.record.id: row for row in rows}
+    wanted = results[
+        (results["status"] == "ok") & results["id"].isin(by_id) & (results["name"] != "")
+    ]
+    pairs = zip(wanted["name"], wanted["id"], strict=True)
+    list(in_threads(lambda pair: folder.masks.save(pair[0], by_id[pair[1]]), pairs))
+
+
+def _log_unmatched(joined: Joined) -> None:
+    if joined.unmatched is not None and len(joined.unmatched):
+        lone = (joined.unmatched["problem"] == NO_ROW).sum()
+        log.warning(
+            "%d photograph(s) have no row in the table, and %d row(s) have no photograph: %s",
+            lone, len(joined.unmatched) - lone, listed(joined.unmatched["file"]),
+        )  # fmt: skip

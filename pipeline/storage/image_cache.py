@@ -102,12 +102,19 @@ class ImageCache:
         items: Sequence[Item],
         identities: Sequence[str],
         scheduler: str | None = None,
+        is_whole: Callable[[R], bool] = lambda _: True,
     ) -> Iterator[Row[R] | Failure]:
-        """Yield `job`'s row for each item in order, computed unless its identity is known."""
+        """Yield `job`'s row for each item in order, computed unless its identity is known.
+
+        `is_whole` tells whether the files that the job wrote beside a record are still there.
+        """
         task = f"{job.title}/{job.key}/{reading.VERSION}"
         with self._database() as database:
-            query = database.execute("SELECT identity FROM rows WHERE task = ?", (task,))
-            known = {identity for (identity,) in query}
+            wanted = set(identities)
+            query = database.execute("SELECT identity, facts FROM rows WHERE task = ?", (task,))
+            known = {
+                name for name, text in query if name in wanted and is_whole(_record(text, job))
+            }
             todo: dict[int, Item] = {}
             for index, (item, identity) in enumerate(zip(items, identities, strict=True)):
                 if identity and identity not in known:
@@ -161,7 +168,11 @@ def checksum(item: Item) -> str:
 def _load(database: sqlite3.Connection, task: str, identity: str, job: Job[R]) -> Row[R] | None:
     query = "SELECT facts, data FROM rows WHERE task = ? AND identity = ?"
     found = database.execute(query, (task, identity)).fetchone()
-    return found and Row(msgspec.convert(json.loads(found[0]), job.record), found[1])
+    return found and Row(_record(found[0], job), found[1])
+
+
+def _record(text: str, job: Job[R]) -> R:
+    return msgspec.convert(json.loads(text), job.record)
 
 
 def _save(database: sqlite3.Connection, task: str, rows: dict[str, Row[R]]) -> None:

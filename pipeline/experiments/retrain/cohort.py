@@ -24,14 +24,18 @@ def cohort(data_root: Path, image_cache: ImageCache) -> pd.DataFrame:
         )
         table = table[table["status"] == "ok"].astype({"label": int})
         published = (table["published_split"] == "test").any()
-        parts = (
+        splits = (
             table["published_split"]
             if published
             else assign_groups(table, {"open": 2, "test": 1}, HOLD_OUT_SEED)
         )
+        # A training image whose fellow eye the publisher holds out belongs on neither side.
+        table = table[
+            (splits == "test") == (splits == "test").groupby(table["group"]).transform("any")
+        ]
         tables.append(
             table.assign(
-                held_out=(parts == "test").groupby(table["group"]).transform("any"),
+                held_out=splits == "test",
                 fair=[name != "edc" or is_edc_fair(path) for path in table["file"]],
             ).drop_duplicates("sha256")
         )

@@ -1,7 +1,7 @@
 """`retrain`: a bundle from the public sets, validated by leaving each set out."""
 
 import logging
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -16,7 +16,8 @@ from pipeline.core.records import read_record, write_record
 from pipeline.experiments.retrain import validation
 from pipeline.experiments.retrain.cohort import cohort
 from pipeline.experiments.retrain.folds import Steps, train_fold
-from pipeline.screening.operating_point import Calibration, OperatingPoint
+from pipeline.screening.calibration import Calibration, CameraRates
+from pipeline.screening.operating_point import OperatingPoint
 from pipeline.screening.predictor import Predictor
 from pipeline.storage.workspace import Workspace
 
@@ -57,7 +58,7 @@ def retrain(
 
     Examples
     --------
-    It takes about an hour, and needs all five sets. It says where to get one that is missing.
+    It needs all five sets, and takes an hour or more.
 
     >>> import pipeline
     >>> pipeline.retrain(data_root="data")[["model", "set", "auc"]]  # doctest: +SKIP
@@ -79,9 +80,6 @@ def retrain(
         tuning = left_out[~left_out["held_out"] & (left_out["status"] == "ok")]
         scaling = PlattScaling.fit(*(tuning[c].to_numpy() for c in ("score", "label", "set")))
         calibration = Calibration.of(final, scaling)
-        write_record(home / "all" / CALIBRATION, calibration)
-        write_manifest(home / "all")
-
         tested = {
             "left out": left_out[left_out["held_out"]],
             "all sets": validation.predictions(fair[fair["held_out"]], final, cache),
@@ -93,6 +91,8 @@ def retrain(
         outlines = pd.concat(
             validation.outlines(rows).assign(model=model) for model, rows in tested.items()
         )
+        write_record(home / "all" / CALIBRATION, replace(calibration, cameras=_cameras(diagnosis)))
+        write_manifest(home / "all")
         write_csv(home / "diagnosis.csv", diagnosis)
         write_csv(home / "outlines.csv", outlines)
         write_csv(home / "gradability.csv", validation.gradability(left_out))
@@ -103,6 +103,12 @@ def retrain(
 def _trained(images: pd.DataFrame, folder: Path, steps: Steps) -> Predictor:
     train_fold(images, folder, steps)
     return Predictor.of(Bundle.open(folder), resolve("auto"))
+
+
+def _cameras(diagnosis: pd.DataFrame) -> list[CameraRates]:
+    rows = diagnosis[diagnosis["model"] == "left out"].dropna(subset="n_test")
+    columns = rows[["set", "n_test", "sensitivity", "specificity"]].astype({"n_test": int})
+    return [CameraRates(*row) for row in columns.itertuples(index=False)]
 
 
 def _check_same_job(home: Path, images: pd.DataFrame, steps: Steps) -> None:

@@ -30,6 +30,7 @@ def labels(tmp_path):
         "\ufeffImage Name;DIAGNOSIS\r\n007;Yes\r\nÉ B.png;NO\r\n9; no \r\n",
         "Clinic, March\n\n\tfilename\t\tglaucoma\n\t7\t\t1.0\n\t\t\t\n\té b\t\t0\n\t9.jpg\t\t0\n",
         "id,path,class\n1,C:\\scans\\a\\007.jpg,RG\n2,.\\a\\é b.PNG,NRG\n3,b\\9.jpg,NRG\n",
+        "file,label,iop\n,,(mmHg)\n007,1,12\né b,0,13\n9,0,20\nTotal,1,\n",
         "sep=;\nimage;label;\n007.JPG;GON+;\né b;GON-;\n9;GON-;\n9;GON-;\n",
     ],
 )
@@ -61,6 +62,7 @@ def test_excel_with_a_title_patients_and_parts(labels, tmp_path):
         ("file,label\n007,1\n007.jpg,0\n", "twice.*row 3.*--skip-unclear"),
         ("file,label\n007,1\ngone.jpg,0\n", "No such file.*gone.jpg"),
         ("file,label\n007,\n", "No label"),
+        ("file,label\n", "no rows"),
         ("file,label,diagnosis\n007,1,0\n", "--label-column"),
         ("picture id,verdict\n007,1\n", "--label-column"),
     ],

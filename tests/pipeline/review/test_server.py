@@ -4,7 +4,7 @@ import pipeline
 from pipeline.datasets.sources import open_dataset
 from pipeline.review import server
 from pipeline.review.batches import Batches
-from pipeline.screening.screener import Screener
+from pipeline.screening.settings import Settings
 
 SQUARES = {
     "disc": [[60, 60], [260, 60], [260, 260], [60, 260]],
@@ -17,7 +17,9 @@ def start(clinic, tmp_path):
     pipeline.screen(clinic, tmp_path / "out")
 
     def started():
-        app = server.create_app(Screener.of(), Batches(tmp_path / "reviews", [tmp_path / "out"]))
+        app = server.create_app(
+            Settings().screener(), Batches(tmp_path / "reviews", [tmp_path / "out"])
+        )
         client = app.test_client()
         client.environ_base["HTTP_X_REVIEW_TOKEN"] = app.extensions["token"]
         return client, f"/batches/{app.extensions['batches'].opened[0]}"

@@ -11,8 +11,8 @@ from PIL import Image
 import pipeline
 from cdr.geometry import measure
 from cdr.window import Window, resize
-from pipeline.datasets.demo import demo_folder
-from pipeline.screening.results import patients_table
+from pipeline.core.files import MARKER
+from pipeline.datasets.demo import synthetic_eye
 from tests.helpers import ROOT, glaucoma, save
 
 NOT_FUNDUS = (
@@ -27,7 +27,7 @@ def test_the_command_writes_a_row_a_mask_and_a_card_for_each_image(clinic):
         result = glaucoma("screen", clinic, "--out", out, "--masks", "--strict")
         assert result.exit_code == 3
         assert "1 ungradable, 1 error" in result.output
-        assert "referrals per 1,000" in result.output
+        assert "sensitivity ran from 0.45 to 0.94" in result.output
     table = pd.read_csv(out / "results.csv")
     assert table["status"].tolist() == ["ungradable", "error", "ok", "ok"]
     assert table["action"].tolist() == ["retake", "retake", "routine", "routine"]
@@ -38,7 +38,7 @@ def test_the_command_writes_a_row_a_mask_and_a_card_for_each_image(clinic):
     assert mask.shape == (705, 705)
     assert measure(mask).vcdr == pytest.approx(left["vcdr"], abs=0.03)
     assert (out / "gallery.html").read_text().count("<figure>") == 4
-    assert pd.read_csv(out / "patients.csv")["action"].tolist() == ["routine"]
+    assert pd.read_csv(out / "patients.csv")["action"].tolist() == ["routine", "retake", "retake"]
     assert not (out / "earlier").exists()
 
 
@@ -74,6 +74,10 @@ def test_no_other_picture_is_judged():
     assert set(pipeline.screen(pictures)["status"]) == {"ungradable"}
 
 
+def noisy(image):
+    return np.clip(image + np.random.default_rng(0).normal(0, 3, image.shape), 0, 255).astype("u1")
+
+
 @pytest.mark.parametrize(
     ("spoil", "reason"),
     [
@@ -81,12 +85,27 @@ def test_no_other_picture_is_judged():
         (lambda image: cv2.GaussianBlur(image, (0, 0), 8), "blurred"),
         (lambda image: image[150:550, 250:650], "disc"),
         (np.zeros_like, "dark"),
+        (lambda image: noisy(cv2.GaussianBlur(image, (0, 0), 8)), "blurred"),
+        (lambda image: noisy(resize(cv2.GaussianBlur(image, (0, 0), 8), 224, 224)), "blurred"),
+        (lambda image: image[:345], "cut off"),
+        (lambda image: image[295:], "cut off"),
+        (lambda image: image[:, 95:], "cut off"),
+        (lambda image: np.pad(image[:345], ((0, 360), (0, 0), (0, 0))), "cut off"),
+        (lambda image: np.hstack([image, np.fliplr(image)]), "more than one disc"),
+        (lambda image: np.vstack([image, image]), "more than one disc"),
+        (lambda image: image[..., 1], "red-free"),
+        (lambda image: image * np.array([0, 1, 0], np.uint8), "red-free"),
     ],
 )
 def test_a_spoilt_photograph_is_ungradable(retina, spoil, reason):
     row = pipeline.screen(spoil(retina)).iloc[0]
     assert (row["status"], row["action"]) == ("ungradable", "retake")
     assert reason in row["reason"]
+
+
+def test_a_grey_photograph_can_still_be_referred():
+    row = pipeline.screen(synthetic_eye(0.85, np.random.default_rng(0))[..., 1]).iloc[0]
+    assert (row["status"], row["action"]) == ("ok", "refer")
 
 
 def test_prevalence_moves_probabilities_and_specificity_moves_referrals(eyes):
@@ -101,27 +120,6 @@ def test_prevalence_moves_probabilities_and_specificity_moves_referrals(eyes):
     assert strict.attrs["referrals_per_1000"] < usual.attrs["referrals_per_1000"]
 
 
-def test_a_users_own_model_screens_and_is_evaluated_on_new_images_only(classified, eyes, artifacts):
-    model = classified / "models" / "cdr-sle.joblib"
-    own = pipeline.load_model(model).predict(eyes)["probability"].tolist()
-    assert pipeline.screen(eyes, model=model)["probability"].tolist() == pytest.approx(
-        own, abs=1e-4
-    )
-    trained = (pd.read_csv(classified / "images.csv")["split"] != "test").sum()
-    assert pipeline.evaluate("demo", model, artifacts=artifacts)["n_test"][0] == 60 - trained
-
-
-def test_a_sites_calibration_belongs_to_one_model(classified, artifacts, tmp_path):
-    site = tmp_path / "site.json"
-    pipeline.calibrate("demo", site, artifacts=artifacts)
-    results = pipeline.screen(demo_folder(), calibration=site, prevalence=0.5)
-    assert results["probability"].mean() == pytest.approx(0.5, abs=0.03)
-    with pytest.raises(pipeline.InputError, match="another model"):
-        pipeline.screen(
-            demo_folder(), calibration=site, model=classified / "models" / "cdr-sle.joblib"
-        )
-
-
 def test_no_results_are_overwritten(clinic, tmp_path):
     (tmp_path / "results.csv").write_text("my own")
     with pytest.raises(pipeline.InputError, match="another --out"):
@@ -129,24 +127,6 @@ def test_no_results_are_overwritten(clinic, tmp_path):
     for images in (clinic, clinic / "a"):
         pipeline.screen(images, tmp_path / "out")
     assert len(pd.read_csv(next(tmp_path.glob("out/earlier/*/results.csv")))) == 4
-
-
-@pytest.mark.parametrize(
-    ("images", "action"),
-    [
-        ([("left", "routine"), ("right", "refer")], "refer"),
-        ([("left", "routine"), ("right", "retake")], "retake"),
-        ([("left", "routine"), ("", "retake")], "retake"),
-        (
-            [("left", "routine"), ("left", "retake"), ("right", "routine"), ("", "retake")],
-            "routine",
-        ),
-    ],
-)
-def test_a_patient_is_routine_only_if_each_eye_was_judged(images, action):
-    table = pd.DataFrame(images, columns=["eye", "action"])
-    table = table.assign(patient="p", path="a", probability=0.1, vcdr_asymmetry=0.0)
-    assert patients_table(table)["action"].tolist() == [action]
 
 
 def test_screening_opens_no_connection_and_needs_no_tensorflow(clinic):
@@ -170,7 +150,19 @@ def test_every_idrid_disc_is_found(real_data):
     assert (found["eye"] == np.where(truth["disc_x"] > truth["fovea_x"], "right", "left")).all()
 
 
-def test_evaluation_leaves_out_what_trained_the_shipped_model(real_data, artifacts):
-    scores = pipeline.evaluate("drishti", data_root=real_data, artifacts=artifacts).iloc[0]
-    assert scores["n_test"] == 51
-    assert scores["auc"] > 0.85
+def test_deleted_pictures_are_drawn_again(clinic, tmp_path):
+    out = tmp_path / "out"
+    pipeline.screen(clinic, out)
+    pictures = sorted(out.glob("eyes/*-*-*"))
+    for picture in pictures[::3]:
+        picture.unlink()
+    (out / "eyes" / MARKER).unlink()
+    (out / "screening.json").unlink()
+    pipeline.screen(clinic, out)
+    assert sorted(out.glob("eyes/*-*-*")) == pictures
+
+
+def test_the_longest_name_gets_its_mask(retina, tmp_path):
+    save(tmp_path / "in" / f"{'é' * 124}a.jpg", retina)
+    pipeline.screen(tmp_path / "in", tmp_path / "out", masks=True)
+    assert len(list(tmp_path.glob("out/masks/é*.png"))) == 1
