@@ -54,6 +54,7 @@ def multiplied(source: Path, size: int, target: Path) -> Path:
 
 
 def yardstick_matrix(folder: Path) -> Path:
+    """Write a set's `inception` features as the arrays that the yardstick classifies."""
     table, X = DatasetFolder(folder).usable(), np.load(folder / "features" / "inception.npz")["X"]
     train, test = table["split"] == "train", table["split"] == "test"
     np.savez(folder / "matrix.npz", X_train=X[train], y_train=table["label"][train], X_test=X[test])

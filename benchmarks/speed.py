@@ -1,9 +1,9 @@
-"""Each stage against a yardstick script, as whole processes, on a small and a large input.
+"""Each stage against the yardstick, as whole processes, on a small and a large input.
 
-    python -m benchmarks.speed YARDSTICK.py --data-root data [--stage NAME]
+    python -m benchmarks.speed --data-root data [--stage NAME]
 
-The yardstick takes `inception FOLDER`, `cdr FOLDER` or `classify MATRIX.npz`. Every timed run
-starts with empty artifacts, and with the networks already downloaded and converted.
+Every timed run starts with empty artifacts, and with the networks already downloaded and
+converted. `--yardstick` takes another script with the commands of `yardstick.py`.
 """
 
 import json
@@ -21,23 +21,29 @@ import pandas as pd
 from benchmarks import inputs
 from benchmarks.timing import PRODUCT, Cost, timed
 
+YARDSTICK = Path(__file__).with_name("yardstick.py")
 Line = tuple[str, Cost, Cost | None]
 
 
 @dataclass(frozen=True)
 class Run:
+    """Where one run of the benchmark finds its inputs and leaves its outputs."""
+
     yardstick: Path
     data_root: Path
     scratch: Path
 
     def fresh(self) -> Path:
+        """Return a folder that nothing has written to."""
         return next(path for n in count() if not (path := self.scratch / f"out{n}").exists())
 
     def extract(self, folder: Path, features: str, artifacts: Path | None = None) -> Cost:
+        """Time `extract` on a folder."""
         options = "--features", features, "--artifacts", artifacts or self.fresh()
         return timed(PRODUCT, "extract", "--dataset", folder, *options)
 
     def screen(self, images: Path) -> Cost:
+        """Time `screen` on a file or folder."""
         return timed(PRODUCT, "screen", images, "--out", self.fresh())
 
 
@@ -47,6 +53,7 @@ def _sample(run: Run, name: str, size: int) -> Path:
 
 
 def inception_and_classify(run: Run) -> Iterator[Line]:
+    """Time InceptionV3 on EDC, and the classifiers on its features."""
     run.extract(_sample(run, "edc", 100), "inception")  # converts the network
     for size in (100, 2081):
         folder, artifacts = _sample(run, "edc", size), run.fresh()
@@ -59,6 +66,7 @@ def inception_and_classify(run: Run) -> Iterator[Line]:
 
 
 def cdr_and_screen(run: Run) -> Iterator[Line]:
+    """Time the handcrafted ratio and the screening on Drishti."""
     one = next(_sample(run, "drishti", 16).rglob("*.*"))
     run.screen(one)  # converts the networks
     yield "screen, 1 of Drishti", run.screen(one), None
@@ -71,6 +79,7 @@ def cdr_and_screen(run: Run) -> Iterator[Line]:
 
 
 def large_files(run: Run) -> Iterator[Line]:
+    """Time each stage on photographs of 12 megapixels."""
     folder = inputs.enlarged(_sample(run, "drishti", 101), run.scratch / "large")
     for features in ("cdr", "inception"):
         yield f"extract {features}, 101 of 12 megapixels", run.extract(folder, features), None
@@ -78,6 +87,7 @@ def large_files(run: Run) -> Iterator[Line]:
 
 
 def scale(run: Run, sizes: tuple[int, ...] = (2000, 20_000)) -> Iterator[Line]:
+    """Time `extract` and `classify` on a cohort, and on ten times as many images."""
     for size in sizes:
         folder, artifacts = _cohort(run, size), run.fresh()
         yield f"extract inception, {size}", run.extract(folder, "inception", artifacts), None
@@ -87,6 +97,7 @@ def scale(run: Run, sizes: tuple[int, ...] = (2000, 20_000)) -> Iterator[Line]:
 
 
 def scale_screen(run: Run, sizes: tuple[int, ...] = (2000, 20_000)) -> Iterator[Line]:
+    """Time `screen` on a cohort, and on ten times as many images."""
     for size in sizes:
         yield f"screen, {size}", run.screen(_cohort(run, size)), None
 
@@ -130,10 +141,11 @@ STAGES: dict[str, Callable[[Run], Iterator[Line]]] = {
 
 
 @click.command(help=__doc__)
-@click.argument("yardstick", type=click.Path(exists=True, path_type=Path))
+@click.option("--yardstick", type=click.Path(exists=True, path_type=Path), default=YARDSTICK)
 @click.option("--data-root", type=click.Path(exists=True, path_type=Path), default="data")
 @click.option("--stage", "stages", multiple=True, type=click.Choice(list(STAGES)))
 def main(yardstick: Path, data_root: Path, stages: tuple[str, ...]) -> None:
+    """Print a row for each timing."""
     click.echo("| Stage | Seconds | Peak MB | Yardstick's seconds | Its peak MB | Ratio |")
     with tempfile.TemporaryDirectory() as scratch:
         run = Run(yardstick, data_root, Path(scratch))

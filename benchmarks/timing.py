@@ -12,11 +12,14 @@ PRODUCT = Path(__file__).parent.parent / "run_pipeline.py"
 
 @dataclass(frozen=True)
 class Cost:
+    """A process's time and its peak memory."""
+
     seconds: float
     megabytes: float
 
 
 def timed(script: Path, *arguments: object) -> Cost:
+    """Run a Python script, and return what it cost."""
     # A process inherits its parent's peak memory, so a small one, this file, starts it.
     command = [sys.executable, __file__, str(script), *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, check=False)

@@ -14,6 +14,8 @@ BEND_REACH = 0.15  # how far from the pallor a bend still marks the cup, in disc
 
 @dataclass(frozen=True)
 class Cup:
+    """The pale region, the bends beside it, their convex hull, and the ellipse fitted to that."""
+
     pallor: np.ndarray
     bends: np.ndarray
     hull: np.ndarray
@@ -21,6 +23,7 @@ class Cup:
 
 
 def find_cup(clean: np.ndarray, disc: Ellipse, bends: np.ndarray) -> Cup:
+    """Find the cup in a close-up without vessels, or raise `MeasurementError`."""
     inside = disc.filled(clean.shape)
     green = cv2.normalize(clean[..., 1].astype(np.float32), None, 0, 255, cv2.NORM_MINMAX)
     green = cv2.GaussianBlur(green, (0, 0), 2)

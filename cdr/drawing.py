@@ -47,6 +47,7 @@ def draw_steps(found: "Segmentation", size: int = 264) -> np.ndarray:
 
 
 def titled(picture: np.ndarray, title: str) -> np.ndarray:
+    """Return the picture below a banner with its title."""
     banner = np.full((26, picture.shape[1], 3), 255, np.uint8)
     cv2.putText(banner, title, (6, 18), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (0, 0, 0), 1, cv2.LINE_AA)
     return np.vstack([banner, picture])

@@ -27,4 +27,5 @@ def field_mask(image: np.ndarray) -> np.ndarray:
 
 
 def field_window(image: np.ndarray) -> Window:
+    """Return the box around the field of view."""
     return Window.whole(image).locate(Window.around(field_mask(resize(image, SIZE, SIZE))), SIZE)

@@ -45,9 +45,11 @@ class Ellipse:
 
     @property
     def eccentricity(self) -> float:
+        """0 for a circle, and towards 1 for a narrow ellipse."""
         return float(np.sqrt(1 - (self.minor / self.major) ** 2))
 
     def filled(self, shape: tuple[int, ...]) -> np.ndarray:
+        """Return a mask of `shape` that is true inside the ellipse."""
         rows, columns = np.ogrid[: shape[0], : shape[1]]
         dx, dy = columns - self.x, rows - self.y
         cos, sin = np.cos(np.radians(self.angle)), np.sin(np.radians(self.angle))
@@ -71,6 +73,25 @@ class Measurements:
 
 
 def measure(mask: np.ndarray) -> Measurements:
+    """Measure the cup against the disc.
+
+    Parameters
+    ----------
+    mask : ndarray
+        0 outside the disc, 1 on its rim and 2 in the cup.
+
+    Returns
+    -------
+    Measurements
+        The ratios of cup to disc, and the rim's widths.
+
+    Examples
+    --------
+    >>> import numpy
+    >>> distance = numpy.hypot(*numpy.ogrid[-100:100, -100:100])
+    >>> round(measure((distance < 80).astype(int) + (distance < 40)).vcdr, 2)
+    0.5
+    """
     disc, cup = mask >= RIM, mask == CUP
     if not disc.any():
         raise MeasurementError("no disc was found")
@@ -124,5 +145,6 @@ def outlines(mask: np.ndarray) -> list[np.ndarray]:
 
 
 def dice(first: np.ndarray, second: np.ndarray) -> float:
+    """Return the overlap of two regions, from 0 to 1."""
     total = np.count_nonzero(first) + np.count_nonzero(second)
     return 2 * np.count_nonzero(np.logical_and(first, second)) / total if total else 1.0

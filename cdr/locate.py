@@ -15,6 +15,7 @@ FINE_IN_WHOLE_FIELD = 0.16
 
 
 def locate_disc(image: np.ndarray) -> Window:
+    """Return a box of about the disc's size around its likeliest place."""
     field = field_window(image)
     small = field.crop(image, SIZE, extend=True)
     if small.reshape(-1, 3).std(axis=0).max() < 2:

@@ -33,7 +33,31 @@ class Segmentation:
 
 
 def segment(image: np.ndarray) -> Segmentation:
-    """Outline disc and cup in an RGB photograph or disc crop, or raise `MeasurementError`."""
+    """Outline disc and cup with the handcrafted method.
+
+    Parameters
+    ----------
+    image : ndarray
+        An 8-bit RGB photograph, or a crop of its disc.
+
+    Returns
+    -------
+    Segmentation
+        The mask, its measurements, and the result of every step.
+
+    Raises
+    ------
+    MeasurementError
+        If no disc or no cup can be made out.
+
+    Examples
+    --------
+    >>> import pipeline
+    >>> image = pipeline.read_photo("photos/eye.jpg").pixels
+    >>> found = segment(image)
+    >>> found.window.paste(found.mask, image.shape).shape
+    (705, 705)
+    """
     window = locate_disc(image).grown(MARGIN)
     close_up = window.crop(image, SIZE, extend=True)
     close_up = cv2.convertScaleAbs(close_up, alpha=255 / max(1, int(close_up.max())))

@@ -10,6 +10,7 @@ BINS = 48
 
 
 def otsu_levels(values: np.ndarray, classes: int) -> list[float]:
+    """Return the levels that part `values` into classes, or none if they are too few."""
     counts, edges = np.histogram(values, BINS)
     if np.count_nonzero(counts) < classes:
         return []

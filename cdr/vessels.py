@@ -8,6 +8,7 @@ VESSEL_SHARE = 0.2
 
 
 def adjust_contrast(image: np.ndarray) -> np.ndarray:
+    """Equalise each channel's contrast locally (CLAHE)."""
     equaliser = cv2.createCLAHE(2.0, (4, 4))
     return cv2.merge([equaliser.apply(channel) for channel in cv2.split(image)])
 
@@ -30,9 +31,11 @@ def frangi(channel: np.ndarray, scales: tuple[float, ...] = SCALES) -> np.ndarra
 
 
 def vessel_mask(vesselness: np.ndarray) -> np.ndarray:
+    """Return the pixels that are most like vessels, a little widened."""
     strong = vesselness > max(0.03, np.quantile(vesselness[::2, ::2], 1 - VESSEL_SHARE))
     return cv2.dilate(strong.astype(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
 
 
 def remove(image: np.ndarray, vessels: np.ndarray) -> np.ndarray:
+    """Paint the vessels out with Telea's inpainting."""
     return cv2.inpaint(image, vessels, 3, cv2.INPAINT_TELEA)

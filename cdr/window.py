@@ -20,15 +20,18 @@ class Window:
 
     @classmethod
     def whole(cls, image: np.ndarray) -> "Window":
+        """Return the window of a whole image."""
         height, width = image.shape[:2]
         return cls(width / 2, height / 2, width, height)
 
     @classmethod
     def around(cls, mask: np.ndarray) -> "Window":
+        """Return the smallest window that holds a mask's region."""
         left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
         return cls(left + width / 2, top + height / 2, width, height)
 
     def grown(self, factor: float) -> "Window":
+        """Return a window with the same centre, and `factor` times the size."""
         return Window(self.x, self.y, self.width * factor, self.height * factor)
 
     def scaled(self, across: float, down: float) -> "Window":

@@ -24,6 +24,7 @@ def with_heat(pictures: Sequence[np.ndarray], heats: Sequence[np.ndarray]) -> It
 
 
 def share_within(heat: np.ndarray, region: np.ndarray) -> float:
+    """Return the share of a map's heat that lies in `region`, or NaN if it has none."""
     spread = cv2.resize(heat.astype(np.float32), region.shape[::-1], interpolation=cv2.INTER_LINEAR)
     total = float(spread.sum())
     return float(spread[region].sum()) / total if total else float("nan")

@@ -53,6 +53,7 @@ class Example:
 
     @classmethod
     def outlined(cls, image: np.ndarray, mask: np.ndarray, label: int | None) -> "Example":
+        """Make an example from a photograph and its experts' mask."""
         disc = Window.around(mask >= RIM)
         maps = np.dstack([mask >= RIM, mask == CUP]).astype(np.uint8) * 255
         return cls.of(
@@ -85,6 +86,7 @@ def _near_the_border(close_up: np.ndarray, rng: np.random.Generator) -> np.ndarr
 
 
 def segmenter_sample(example: Example, rng: np.random.Generator) -> Sample:
+    """Draw a changed view of the disc, with its outlines and its diagnosis as targets."""
     view, matrix = disc_view(example, SEGMENTER_SIZE, rng)
     maps = warp(example.maps, matrix, SEGMENTER_SIZE, extend=False)
     return standardised(view), _targets(maps, example.label)

@@ -23,6 +23,8 @@ CONVOLUTIONS = (
 
 
 def alexnet(weights: Tensors, size: int) -> keras.Model:
+    """Build AlexNet. Its features are the second dense layer's."""
+
     def load(layer: keras.Layer, name: str, axes: tuple[int, ...]) -> None:
         if weights:
             kernel = tensor(weights, f"{name}.weight").transpose(axes)

@@ -12,6 +12,7 @@ ATTENTION_AFTER = (3, 4, 5)
 
 
 def attention_cnn(_: Tensors, size: int) -> keras.Model:
+    """Build the attention CNN. Its features are the dense layer's."""
     image = pixels(size)
     x = layers.Rescaling(1 / 64, -2)(image)
     for block, filters in enumerate(FILTERS, start=1):

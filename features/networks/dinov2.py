@@ -27,6 +27,7 @@ def dinov2(weights: Tensors, size: int) -> keras.Model:
 
 
 def tokens(image: KerasTensor, weights: Tensors) -> KerasTensor:
+    """Return the class token and the patch tokens after the last block."""
     grid = image.shape[1] // PATCH
     projection = "embeddings.patch_embeddings.projection"
     kernel = tensor(weights, f"{projection}.weight").transpose(2, 3, 1, 0)

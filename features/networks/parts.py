@@ -14,15 +14,29 @@ LAST_CONVOLUTION = "last_convolution"
 
 
 def pixels(size: int) -> KerasTensor:
+    """Return a network's input: RGB pixels from 0 to 255.
+
+    Parameters
+    ----------
+    size : int
+        The side of the square image.
+
+    Examples
+    --------
+    >>> pixels(64).shape
+    (None, 64, 64, 3)
+    """
     return keras.Input((size, size, 3), name="pixels")
 
 
 def imagenet_scaled(x: KerasTensor) -> KerasTensor:
+    """Standardise pixels as ImageNet's networks expect them."""
     scale, offset = 1 / IMAGENET_STD, -IMAGENET_MEAN / IMAGENET_STD
     return layers.Rescaling(scale.tolist(), offset.tolist())(x)
 
 
 def tensor(weights: Tensors, name: str) -> np.ndarray:
+    """Return one of the pretrained tensors, or say that these weights are another network's."""
     if name not in weights:
         raise ExtractorError(f"These weights are for another network: they lack {name!r}.")
     return weights[name].astype(np.float32)
@@ -50,10 +64,33 @@ def folded(
 
 
 def named(x: KerasTensor, name: str) -> KerasTensor:
+    """Give a point in the network a name by which it can be found."""
     return layers.Identity(name=name)(x)
 
 
 def with_softmax_head(image: KerasTensor, vector: KerasTensor, dropout: float) -> keras.Model:
-    """A trainable extractor: its feature vector, and the two scores before softmax."""
+    """Finish a trainable extractor.
+
+    Parameters
+    ----------
+    image : KerasTensor
+        The input, from `pixels`.
+    vector : KerasTensor
+        The features to cache.
+    dropout : float
+        The share of the features that training drops before the last layer.
+
+    Returns
+    -------
+    keras.Model
+        A model with the outputs "features" and "logits", the two scores before softmax.
+
+    Examples
+    --------
+    >>> image = pixels(64)
+    >>> model = with_softmax_head(image, layers.GlobalAveragePooling2D()(image), dropout=0.1)
+    >>> model.output["logits"].shape
+    (None, 2)
+    """
     logits = layers.Dense(2, name="logits", dtype="float32")(layers.Dropout(dropout)(vector))
     return keras.Model(image, {"features": vector, "logits": logits})

@@ -22,6 +22,7 @@ class Pretrained:
     sha256: str = ""
 
     def file_in(self, folder: str) -> Path:
+        """Return the file of these weights in a user's folder."""
         name = self.repository.rpartition("/")[2]
         choices = [Path(folder, name, FILE_NAME), Path(folder, f"{name}.safetensors")]
         for path in [*choices, Path(folder, FILE_NAME)]:
@@ -34,6 +35,7 @@ class Pretrained:
         return file_digest(self.file_in(folder)) if folder else self.sha256
 
     def load(self, folder: str | None = None) -> Tensors:
+        """Return the tensors, from a user's folder or else from the hub."""
         return load_file(self.file_in(folder) if folder else self._download())
 
     def _download(self) -> Path:

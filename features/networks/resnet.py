@@ -16,6 +16,7 @@ from features.networks.pretrained import Tensors
 
 
 def resnet50(weights: Tensors, size: int) -> keras.Model:
+    """Build ResNet-50. Its features are the last stage's means."""
     image = pixels(size)
     last = named(stages(imagenet_scaled(image), weights, 4)[-1], LAST_CONVOLUTION)
     return with_softmax_head(image, layers.GlobalAveragePooling2D()(last), dropout=0.3)

@@ -44,11 +44,13 @@ class Augmentation:
         return np.column_stack([linear, centre - linear @ np.full(2, (size - 1) / 2)])
 
     def __call__(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Return a randomly changed copy of a square image."""
         moved = warp(image, self.matrix(rng, Window.whole(image), len(image)), len(image))
         return cv2.convertScaleAbs(moved, alpha=1 + self.brightness * rng.uniform(-1, 1))
 
 
 def warp(image: np.ndarray, matrix: np.ndarray, size: int, *, extend: bool = True) -> np.ndarray:
+    """Return the square of `size` that `matrix` maps onto `image`."""
     return cv2.warpAffine(
         image,
         matrix,
