@@ -15,8 +15,8 @@ from pipeline.core.errors import InputError
 from pipeline.core.files import MARKER, own_folder
 from pipeline.images.discovery import is_clutter, is_image
 from pipeline.images.inputs import Input
-from pipeline.review.reviews import Reviews
 from pipeline.screening.folder import ScreeningFolder
+from pipeline.screening.reviews import Reviews
 from pipeline.screening.screener import Screener
 
 UPLOADS = "photographs"

@@ -4,10 +4,12 @@ import json
 import logging
 import secrets
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import flask
+import msgspec
 import pandas as pd
 import waitress
 from flask.typing import ResponseReturnValue
@@ -18,6 +20,9 @@ from pipeline.core.files import csv_text
 from pipeline.core.templating import render
 from pipeline.review.batches import Batch, Batches
 from pipeline.review.reviews import label_sheet
+from pipeline.screening.corrections import Correction
+from pipeline.screening.journal import Entry, now
+from pipeline.screening.pictures import Outlines
 from pipeline.screening.screener import Screener
 from pipeline.screening.visits import visits_table
 
@@ -155,15 +160,16 @@ def eye(key: str, row: int) -> ResponseReturnValue:
         if not results["id"][row] or changes.get("id") != results["id"][row]:
             raise InputError("This row no longer shows that photograph. Reload the page.")
         with batch.lock:
-            batch.reviews.update(results["id"][row], changes)
+            batch.reviews.add(_entry(batch, changes))
         results = batch.results()
     patient = results["patient"][row]
     fellows = results[results["patient"] == patient] if patient else results.iloc[[row]]
     eyes = _records(fellows.assign(row=fellows.index))
     for one in eyes:
         drawn = batch.folder.pictures.outlines(one["id"])
-        own = {"disc": drawn.disc, "cup": drawn.cup} if drawn else {}
-        one["outlines"] = batch.reviews.outlines(one["id"]) or own
+        if drawn and (correction := batch.reviews.of(one["id"]).correction):
+            drawn = correction.on(drawn.window)
+        one["outlines"] = {"disc": drawn.disc, "cup": drawn.cup} if drawn else {}
     return {
         "eyes": eyes,
         "patient_action": visits_table(fellows)["action"].iloc[-1] if patient else "",
@@ -180,6 +186,21 @@ def labels(key: str) -> ResponseReturnValue:
     sheet = csv_text(label_sheet(_batch(key).results()))
     headers = {"Content-Disposition": "attachment; filename=labels.csv"}
     return flask.Response(sheet.encode("utf-8-sig"), mimetype="text/csv", headers=headers)
+
+
+def _entry(batch: Batch, changes: dict[str, Any]) -> Entry:
+    fields = {"photograph": changes["id"][:16], "time": now(), "kind": "verdict", "format": 2}
+    try:
+        if "outlines" not in changes:
+            return msgspec.convert(fields | {"verdict": changes["verdict"] or ""}, Entry)
+        entry = msgspec.convert(fields | {"kind": "outlines"}, Entry)
+        own = batch.folder.pictures.outlines(changes["id"])
+        if not (own and changes["outlines"]):
+            return entry
+        drawn = msgspec.convert(changes["outlines"], Outlines)
+    except msgspec.ValidationError as error:
+        raise InputError(str(error)) from error
+    return replace(entry, correction=Correction.of(replace(own, disc=drawn.disc, cup=drawn.cup)))
 
 
 def _batch(key: str, *, to_fill: bool = False) -> Batch:

@@ -1,18 +1,19 @@
 """The gallery: every eye's disc with its outlines, highest risk first."""
 
-import pandas as pd
-
 from features.disc.segmentation import MASK_SIZE
 from pipeline.core.files import write_text
 from pipeline.core.templating import render
 from pipeline.screening.folder import ScreeningFolder
+from pipeline.screening.reviews import Reviews
+from pipeline.screening.tables import Tables
 
 EYES_A_PAGE = 1000
 
 
-def write_gallery(folder: ScreeningFolder, results: pd.DataFrame, summary: list[str]) -> None:
+def write_gallery(folder: ScreeningFolder, tables: Tables, reviews: Reviews) -> None:
     """Write `gallery.html` and any further pages."""
-    ranked = results.sort_values("score", ascending=False, kind="stable")
+    summary = tables.summary(folder.metadata().operating_point)
+    ranked = tables.results.sort_values("score", ascending=False, kind="stable")
     starts = range(0, len(ranked), EYES_A_PAGE)
     pages = ["gallery.html", *(f"gallery-{number + 1}.html" for number in range(1, len(starts)))]
     for name, start in zip(pages, starts, strict=True):

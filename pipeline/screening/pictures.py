@@ -28,12 +28,14 @@ Polygon = list[list[float]]
 class Outlines:
     """Points around the disc and the cup, in the pixels of a close-up of `MASK_SIZE`.
 
-    `window` is where that close-up lies in the upright file. 0.2.0 did not record it.
+    `window` is where that close-up lies in the upright file, whose height and width are `shape`.
+    0.2.0 recorded neither.
     """
 
     disc: Polygon
     cup: Polygon
     window: Window | None = None
+    shape: tuple[int, int] | None = None
     format: int = 1
 
 
@@ -51,12 +53,15 @@ class EyePictures:
         zoom = min(1, PREVIEW_SIDE / max(height, width))
         preview = resize(pixels, max(1, round(width * zoom)), max(1, round(height * zoom)))
         write_image(self.path / f"{name}-photo.jpg", preview)
-        if found:
+        if found and window:
             close_up = found.window.crop(pixels, MASK_SIZE)
             gain = min(4, 245 / max(1, int(close_up.max())))
             write_image(self.path / f"{name}-disc.jpg", cv2.convertScaleAbs(close_up, alpha=gain))
             mask = found.mask()
-            shapes = Outlines(_polygon(mask >= RIM), _polygon(mask == CUP), window)
+            # `pixels` may have been decoded smaller than the file, to which `window` refers.
+            down, across = window.height / found.window.height, window.width / found.window.width
+            shape = round(height * down), round(width * across)
+            shapes = Outlines(_polygon(mask >= RIM), _polygon(mask == CUP), window, shape)
             write_text(self.path / f"{name}.json", to_json(shapes))
             heat = heat_layer(found.evidence, HEAT_SIZE, FULL_HEAT)
             write_image(self.path / f"{name}-heat.png", heat)

@@ -21,7 +21,8 @@ from pipeline.screening.operating_point import OperatingPoint
 from pipeline.screening.predictor import Prediction, Predictor
 from pipeline.screening.programme import NO_ROW, Joined, join
 from pipeline.screening.record import merged
-from pipeline.screening.results import decided, results_table
+from pipeline.screening.results import UNPAIRED, decided, results_table
+from pipeline.screening.reviews import Reviews
 from pipeline.screening.tables import Tables
 from pipeline.storage.image_cache import Failure, Row
 
@@ -105,25 +106,42 @@ class Screener:
                 results = merged(earlier, results, add=add, has_table=table is not None)
             results = decided(results, self.point)
 
+            reviews = Reviews(folder)
+            reviews.follow(earlier, results)
             folder.masks.remove_stale(earlier, results)
             if masks:
                 _save_masks(folder, results, rows)
             if earlier is not None and _replaces(earlier, results):
                 folder.archive()
             folder.save_record(results, self.point, self.metadata())
-            return publish(folder, results, joined.unmatched)
+            return publish(folder, results, joined.unmatched, reviews)
 
 
 def publish(
-    folder: ScreeningFolder, results: pd.DataFrame, unmatched: pd.DataFrame | None = None
+    folder: ScreeningFolder,
+    results: pd.DataFrame,
+    unmatched: pd.DataFrame | None = None,
+    reviews: Reviews | None = None,
 ) -> Tables:
-    """Write all that follows from a folder's results: its tables, its lists and its gallery."""
-    metadata = folder.metadata()
-    tables = Tables.of(results, Bundle.open(metadata.bundle).manifest.vcdr_noise)
+    """Write all that follows from a folder's results: its tables, its lists and its gallery.
+
+    Graders' verdicts decide about visits and patients. `results.csv` stays the model's.
+    """
+    metadata, reviews = folder.metadata(), reviews or Reviews(folder)
+    count = reviews.count
+    tables = Tables.of(reviews.applied(results), Bundle.open(metadata.bundle).manifest.vcdr_noise)
     tables = replace(tables, changes=folder.with_aligned_discs(tables.changes))
-    folder.save_tables(tables, unmatched)
-    write_gallery(folder, results, tables.summary(metadata.operating_point))
-    return tables
+    as_written = results
+    if folder.record_file.suffix == ".csv":  # 0.2.0's table is its record, and must read as before
+        as_written = results.assign(
+            patient=results["patient"].mask(results["recognised_by"] == UNPAIRED, "")
+        )
+    folder.save_tables(replace(tables, results=as_written), unmatched)
+    write_gallery(folder, tables, reviews)
+    reviews.lists_written(count)
+    if graded := (tables.results["verdict"] != "").sum():
+        log.info("Graders' verdicts on %d photograph(s) decide their patients' actions.", graded)
+    return replace(tables, results=results)
 
 
 def as_prediction(row: Row[Prediction] | Failure) -> Row[Prediction]:

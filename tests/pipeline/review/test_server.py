@@ -30,9 +30,8 @@ def start(clinic, tmp_path):
 def test_corrections_survive_a_restart_and_export_as_labels(start, clinic, tmp_path):
     client, batch = start()
     eye = client.get(f"{batch}/eyes/2").json["eyes"][0]
-    client.post(
-        f"{batch}/eyes/2", json={"id": eye["id"], "verdict": "glaucoma", "outlines": SQUARES}
-    )
+    for change in {"verdict": "glaucoma"}, {"outlines": SQUARES}:
+        client.post(f"{batch}/eyes/2", json={"id": eye["id"], **change})
     client, batch = start()
     answer = client.get(f"{batch}/eyes/2").json
     assert answer["eyes"][0]["vcdr"] == pytest.approx(0.75, abs=0.01)
