@@ -1,10 +1,13 @@
 """Writing results: whole or not at all, one run at a time, with users' text kept as text."""
 
+import csv
+import io
 import logging
 import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -72,15 +75,20 @@ def write_text(path: Path, text: str) -> None:
 
 def csv_text(table: pd.DataFrame) -> str:
     """Return CSV, with an apostrophe before any text that a spreadsheet would run."""
+    rows = zip(*(_cells(column) for _, column in table.items()), strict=True)
+    text = io.StringIO()
+    csv.writer(text).writerows(chain([_cells(table.columns.to_series())], rows))
+    return text.getvalue()
 
-    def inert(cell: object) -> object:
-        return FORMULA.sub("'", cell) if isinstance(cell, str) else cell
 
-    texts = table.select_dtypes(exclude=["number", "bool"])
-    safe = table.assign(**{str(column): texts[column].map(inert) for column in texts})
-    return safe.rename(columns=inert).to_csv(
-        index=False, float_format="%.6g", lineterminator="\r\n"
-    )
+def _cells(column: pd.Series) -> list[object]:
+    """A whole column at once, which is much quicker than pandas's writer with a float format."""
+    values = column.astype(object).where(column.notna(), None).tolist()
+    if pd.api.types.is_float_dtype(column):
+        return [None if value is None else f"{value:.6g}" for value in values]
+    texts = {value for value in values if isinstance(value, str)}
+    inert = {text: FORMULA.sub("'", text) for text in texts}
+    return [inert[value] if isinstance(value, str) else value for value in values]
 
 
 def without_apostrophe(cell: str) -> str:

@@ -1,7 +1,6 @@
 """Taking one file's or folder's name apart: the eye, the date, and what stands around them."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from pipeline.patients.dates import is_date
@@ -32,7 +31,6 @@ class NameParts(NamedTuple):
     visit: str
 
 
-@lru_cache(maxsize=4096)  # folders come up again and again
 def take_apart(name: str, *, dated: bool = True) -> NameParts:
     """Split a folder's name, or a file's without its ending. Unless `dated`, no date is sought."""
     date = visit = ""

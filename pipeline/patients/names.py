@@ -8,8 +8,8 @@ so it pairs across folders, and takes any small folder among many for a patient'
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import get_args
+from functools import lru_cache
+from typing import NamedTuple, get_args
 
 from pipeline.core.errors import InputError
 from pipeline.patients.dates import AmbiguousDatesError, read_dates
@@ -36,8 +36,7 @@ MANY_FOLDERS = 5
 GROUPS = {"patient", "eye", "date", "visit"}
 
 
-@dataclass(frozen=True)
-class _Clues:
+class _Clues(NamedTuple):
     """What one path says. `folder` leaves out the folders that name an eye or a visit."""
 
     folder: str
@@ -84,32 +83,36 @@ def from_names(
 
 
 def _clues(root: str, name: str) -> _Clues:
-    *inner, file = name.split("/")
-    outer = root.split("/") if root not in ("", ".") else []
+    inner, _, file = name.rpartition("/")
+    folder, is_inner, above = _folder_clues(root, inner)
     stem, dot, ending = file.rpartition(".")
     stem = stem if dot and ending[:1].isalpha() and len(ending) < 6 else file
-    parts = [take_apart(stem)]
+    own = take_apart(stem)
+    if own.date.isdigit() and not (own.before or is_inner):
+        own = take_apart(stem, dated=False)  # in 20240301_OD.jpg, nothing else is the patient
+    eye, date, visit = own.eye or above.eye, own.date or above.date, own.visit or above.visit
+    return _Clues(folder, is_inner, own, eye, date, visit)
+
+
+@lru_cache(maxsize=1024)
+def _folder_clues(root: str, inner: str) -> tuple[str, bool, NameParts]:
+    """The folders without their eyes and visits, whether an inner one is left, and what went."""
+    outer = root.split("/") if root not in ("", ".") else []
     kept: list[str] = []
-    is_inner = False
-    # Only the innermost of the folders that the user typed can be about these photographs.
-    for depth, folder in reversed(list(enumerate([*outer, *inner]))):
+    is_inner, eye, date, visit = False, "", "", ""
+    for depth, folder in reversed(list(enumerate([*outer, *filter(None, inner.split("/"))]))):
+        # Only the innermost of the folders that the user typed can be about these photographs.
         if depth >= len(outer) - 1:
             found = take_apart(folder)
             if found.eye or found.date or found.visit:
-                parts.append(found)
+                eye, date, visit = eye or found.eye, date or found.date, visit or found.visit
                 if not (folder := "_".join(filter(None, (found.before, found.after)))):
                     continue
             elif depth >= len(outer) and not kept and _is_anyones(folder):
                 continue  # 12/images/left.jpg
         is_inner |= depth >= len(outer)
         kept.append(folder)
-    if parts[0].date.isdigit() and not (parts[0].before or is_inner):
-        parts[0] = take_apart(stem, dated=False)  # in 20240301_OD.jpg, nothing else is the patient
-    eye, date, visit = (
-        next((value for part in parts if (value := getattr(part, field))), "")
-        for field in ("eye", "date", "visit")
-    )
-    return _Clues("/".join(reversed(kept)), is_inner, parts[0], eye, date, visit)
+    return "/".join(reversed(kept)), is_inner, NameParts("", eye, "", date, visit)
 
 
 def _patient_folders(clues: Sequence[_Clues], for_split: bool) -> set[str]:

@@ -32,7 +32,11 @@ def recognise(
     combined = []
     for row, found in zip(listed, own, strict=True):
         one = row.completed_by(found)
-        if not row.patient and len(aliases := known_as.get(id_key(found.patient), {})) == 1:
+        if (
+            not row.patient
+            and known_as
+            and len(aliases := known_as.get(id_key(found.patient), {})) == 1
+        ):
             one = replace(one, patient=next(iter(aliases.values())))
         combined.append(one)
     return combined

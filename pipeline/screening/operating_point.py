@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from classifiers.metrics import proportion
 from pipeline.core.errors import InputError
 from pipeline.screening.calibration import Calibration, CameraRates, LabelledScores
 
@@ -106,6 +105,8 @@ class OperatingPoint:
         return self.threshold == self.calibration.calibration.threshold
 
     def _measured_on(self, scores: LabelledScores) -> tuple[float, float, str]:
+        from classifiers.metrics import proportion  # slow to import, and seldom needed
+
         y, groups = np.array(scores.label), np.array(scores.group)
         referred = np.array(scores.score) > self.threshold
         if self._is_default:

@@ -1,5 +1,6 @@
 """Joining photographs to a screening programme's own table."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,7 +59,7 @@ def join(
             recognise(listed_as, files, named), pd.DataFrame(index=range(len(inputs))), None
         )
 
-    sheet = Sheet.read(table, [Path(one.path).as_posix() for one in inputs], options)
+    sheet = Sheet.read(table, [_slashed(one.path) for one in inputs], options)
     said, row_of = sheet.acquisitions(), _rows_of_photographs(sheet, inputs)
     for position, row in row_of.items():
         listed_as[position] = said[row]
@@ -85,7 +86,7 @@ def join(
 
 def _root_and_name(one: Input) -> tuple[str, str]:
     """The folder as it was given, and the path below it. `name` may have been made unique."""
-    path, name = Path(one.path).as_posix(), one.name
+    path, name = _slashed(one.path), one.name
     if not f"/{path}".endswith(f"/{name}"):
         name = name.partition("/")[2]
     return path.removesuffix(name).removesuffix("/"), name
@@ -113,10 +114,14 @@ def _rows_of_photographs(sheet: Sheet, inputs: Sequence[Input]) -> dict[int, int
 def _not_among(missed: pd.DataFrame, earlier: pd.DataFrame | None) -> pd.DataFrame:
     if earlier is None or missed.empty:
         return missed
-    index = FileIndex([Path(path).as_posix() for path in earlier["path"]])
+    index = FileIndex([_slashed(path) for path in earlier["path"]])
     patients = earlier["patient"].map(id_key).tolist()
     is_known = [
         any(not patient or patients[match] == id_key(patient) for match in index.matching(file))
         for file, patient in zip(missed["file"], missed["patient"], strict=True)
     ]
     return missed[[not known for known in is_known]]
+
+
+def _slashed(path: str) -> str:
+    return path.replace(os.sep, "/")
