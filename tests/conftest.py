@@ -13,6 +13,7 @@ import pipeline
 from features.disc import bundle
 from features.networks.serialization import load_tensors, save_tensors
 from pipeline.extraction.runner import ExtractorRunner
+from pipeline.storage.workspace import Workspace
 from tests.helpers import ROOT, fill_eyes, half_size_retina, save
 
 hypothesis.settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True)
@@ -30,6 +31,12 @@ def real_data():
     if not (root / "drishti").is_dir():
         pytest.skip("needs the public data sets: name their folder in GLAUCOMA_DATA")
     return root
+
+
+@pytest.fixture(scope="session")
+def public_workspace(tmp_path_factory):
+    """Artifacts that the tests on the public sets share, so that each set is read only once."""
+    return Workspace.at(tmp_path_factory.mktemp("public"))
 
 
 @pytest.fixture(scope="session")

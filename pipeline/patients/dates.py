@@ -3,6 +3,7 @@
 import datetime
 import re
 from collections.abc import Iterable
+from unicodedata import normalize
 
 from pipeline.core.errors import InputError
 from pipeline.patients.model import DateOrder
@@ -25,7 +26,7 @@ def read_dates(texts: Iterable[str], order: DateOrder | None, origin: str) -> di
 
     Without `order`, a date such as 25/03/2024 settles how 01/02/2024 beside it is read.
     """
-    readings = {text: _readings(text) for text in dict.fromkeys(texts)}
+    readings = {text: _readings(normalize("NFKC", text)) for text in dict.fromkeys(texts)}
     proofs = {next(iter(found)): text for text, found in readings.items() if len(found) == 1}
     open_ = [text for text, found in readings.items() if len(set(found.values())) > 1]
     if open_ and not order:

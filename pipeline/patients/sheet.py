@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 from pipeline.core.errors import InputError, listed
 from pipeline.core.text import plain
@@ -141,7 +142,10 @@ class Sheet:
     def eyes(self) -> list[str]:
         """Return each row's eye, or "" where its cell names neither."""
         cells = self.cells(self.eye_column)
-        words = {cell: re.findall(r"[a-z]+", cell.lower().replace(".", "")) for cell in set(cells)}
+        words = {
+            cell: re.findall(r"[a-z]+", normalize("NFKC", cell).lower().replace(".", ""))
+            for cell in set(cells)
+        }
         sides = {c: {EYES.get(w.removesuffix("eye"), "") for w in words[c]} - {""} for c in words}
         return [next(iter(sides[cell])) if len(sides[cell]) == 1 else "" for cell in cells]
 

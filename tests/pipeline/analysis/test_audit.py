@@ -24,6 +24,15 @@ def test_planted_faults_are_found(eyes, artifacts):
     assert (found.folder / "pairs.jpg").exists()
 
 
+def test_a_photograph_filed_under_two_patients_is_counted(eyes, artifacts):
+    first = eyes / "normal" / "synthetic_00.jpg"
+    shutil.copy(first, eyes / "normal" / "1_left.jpg")
+    first.rename(eyes / "normal" / "2_left.jpg")
+    found = pipeline.audit(eyes, artifacts=artifacts)
+    assert found.pairs["different_patients"].tolist() == [True]
+    assert "not checked for 23 of the 25 images" in found.findings()[2]
+
+
 @pytest.mark.parametrize(
     ("name", "identical", "least_pairs", "size_is_shortcut"),
     [
@@ -34,9 +43,9 @@ def test_planted_faults_are_found(eyes, artifacts):
     ],
 )
 def test_the_public_sets_known_traps(
-    real_data, artifacts, name, identical, least_pairs, size_is_shortcut
+    real_data, public_workspace, name, identical, least_pairs, size_is_shortcut
 ):
-    found = pipeline.audit(name, data_root=real_data, artifacts=artifacts)
+    found = pipeline.audit(name, data_root=real_data, artifacts=public_workspace)
     assert identical in (None, found.pairs["identical"].sum())
     assert len(found.pairs) >= least_pairs
     assert not found.pairs["across_parts"].any()

@@ -5,15 +5,15 @@ import pytest
 
 import pipeline
 from features.disc.bundle import LOCATOR, SEGMENTER, TRAINING_LIST, Bundle
+from features.disc.risk import Risk
 from features.disc.training import train_network
 from pipeline.experiments.retrain import folds, job
 from pipeline.experiments.retrain.cohort import cohort
-from pipeline.storage.image_cache import ImageCache
 
 
 @pytest.fixture(scope="module")
-def images(real_data, tmp_path_factory):
-    return cohort(real_data, ImageCache(tmp_path_factory.mktemp("cache")))
+def images(real_data, public_workspace):
+    return cohort(real_data, public_workspace.image_cache)
 
 
 def test_a_third_of_each_set_is_held_out_and_never_trained_v1(images):
@@ -42,6 +42,8 @@ def test_retrain_from_end_to_end_at_toy_size(images, artifacts, retina, monkeypa
             shutil.copy(weights, target)
 
     monkeypatch.setattr(folds, "train_network", from_v1)
+    # Beside so few training discs, every other would look like no fundus at all.
+    monkeypatch.setattr(Risk, "out_of_distribution_score", lambda *_: 1.0)
     table = pipeline.retrain(artifacts=artifacts, steps=folds.Steps(2, 2, 2))
     assert trained == {LOCATOR, SEGMENTER}
     assert set(table["model"]) == {"left out", "all sets"}

@@ -62,7 +62,7 @@ def test_a_model_without_out_of_fold_scores_promises_no_rate(released):
     assert "No sensitivity or specificity is promised" in promised["evidence"]
 
 
-def test_evaluation_leaves_out_the_patients_who_trained_the_bundle(real_data, artifacts):
-    scores = pipeline.evaluate("drishti", data_root=real_data, artifacts=artifacts).iloc[0]
+def test_evaluation_leaves_out_the_patients_who_trained_the_bundle(real_data, public_workspace):
+    scores = pipeline.evaluate("drishti", data_root=real_data, artifacts=public_workspace).iloc[0]
     assert scores["n_test"] == 51 - 18
     assert scores["auc"] > 0.85
