@@ -16,9 +16,11 @@ import simplejpeg
 
 import pipeline
 from cdr.window import resize
-from classifiers.metrics import auc, mean_with_interval
+from classifiers.choices import Choices
+from classifiers.fitting import Fit, Plan
+from classifiers.metrics import auc, proportion
 from pipeline.comparison.matrices import Matrix
-from pipeline.datasets.splits import out_of_fold, with_test_rows
+from pipeline.datasets.splits import out_of_fold
 from pipeline.experiments.retrain.cohort import cohort
 from pipeline.storage.image_cache import ImageCache
 from pipeline.storage.workspace import DatasetFolder
@@ -56,9 +58,7 @@ def edits(data_root: Path, scratch: Path) -> pd.DataFrame:
             "action": after["action"] == plain["action"],
         }
         for figure, holds in steady.items():
-            share = mean_with_interval(
-                holds[used].to_numpy(float), images["group"][used].to_numpy()
-            )
+            share = proportion(holds[used].to_numpy(float), images["group"][used].to_numpy())
             row[figure] = "{:.3f} ({:.2f}-{:.2f})".format(*share)
         for when, table in ("auc_before", plain), ("auc_after", after):
             row[when] = auc(images["label"][both].to_numpy(), table["score"][both].to_numpy())
@@ -94,8 +94,9 @@ def precisions(data_root: Path, scratch: Path) -> pd.DataFrame:
 
 
 def _cross_scores(matrices: list[Matrix], table: pd.DataFrame, held_out: np.ndarray) -> np.ndarray:
-    turn = with_test_rows(table, held_out, seed=0)
-    models = [matrix.fit(turn, "smote-tomek", seed=0)["sle"] for matrix in matrices]
+    y = table["label"].to_numpy()[~held_out]
+    fits = (Fit.of(matrix.X[~held_out], y, Plan()) for matrix in matrices)
+    models = [fit.models("smote-tomek", Choices())["sle"] for fit in fits]
     scores = [[model.predict_proba(m.X[held_out])[:, 1] for m in matrices] for model in models]
     return np.moveaxis(np.array(scores), -1, 0)
 
@@ -103,6 +104,7 @@ def _cross_scores(matrices: list[Matrix], table: pd.DataFrame, held_out: np.ndar
 @click.command(help=__doc__)
 @click.option("--data-root", type=click.Path(exists=True, path_type=Path), default="data")
 def main(data_root: Path) -> None:
+    """Print both studies."""
     with tempfile.TemporaryDirectory() as scratch:
         for study in (edits, precisions):
             click.echo(study(data_root, Path(scratch)).round(4).to_string(index=False))

@@ -1,45 +1,53 @@
 """The single-level (SLE) and double-level (DLE) votes of Al Shafi et al. (arXiv 2609.06699).
 
-Members arrive fitted and are frozen, so both ensembles share them and neither fits them again.
+Members arrive fitted, so that both ensembles share them. A clone of either fits its own anew.
 """
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import VotingClassifier
-from sklearn.frozen import FrozenEstimator
+from sklearn.preprocessing import LabelEncoder
+from sklearn.utils import Bunch
 
 from classifiers.names import FIRST_VOTE, MEMBERS, SECOND_VOTE
 
 Fitted = Mapping[str, BaseEstimator]
-# Neither half is ever silenced: a validation set is too small to be that sure.
+# Neither half is ever silenced: few sets are large enough to be that sure.
 WEIGHT_LIMITS = (0.1, 0.9)
 
 
-def single_level(members: Fitted, X: np.ndarray, y: np.ndarray) -> VotingClassifier:
-    """The mean of the eight probabilities."""
-    return _vote(members, MEMBERS, X, y)
+def single_level(members: Fitted) -> VotingClassifier:
+    """Return the mean of the eight probabilities."""
+    return _vote(members, MEMBERS)
 
 
-def double_level(members: Fitted, X: np.ndarray, y: np.ndarray) -> VotingClassifier:
-    """VC3, over VC1 and VC2, with the weights of least Brier score on validation rows `X`.
+def double_level(members: Fitted, weight: float) -> VotingClassifier:
+    """Return VC3, which gives `weight` to VC1 and the rest to VC2.
 
     With equal weights it would be the single-level vote over again.
     """
-    halves = {"vc1": _vote(members, FIRST_VOTE, X, y), "vc2": _vote(members, SECOND_VOTE, X, y)}
-    first, second = (half.predict_proba(X)[:, 1] for half in halves.values())
+    halves = {"vc1": _vote(members, FIRST_VOTE), "vc2": _vote(members, SECOND_VOTE)}
+    return _vote(halves, list(halves), [weight, 1 - weight])
+
+
+def best_weight(first: np.ndarray, second: np.ndarray, y: np.ndarray, rows: np.ndarray) -> float:
+    """Return VC1's weight of least Brier score, where `rows` weighs the held-out rows."""
     gap = first - second
-    weight = float(np.clip(gap @ (y - second) / (gap @ gap), *WEIGHT_LIMITS)) if gap.any() else 0.5
-    return _vote(halves, list(halves), X, y, [weight, 1 - weight])
+    if not gap.any():
+        return 0.5
+    return float(np.clip((rows * gap) @ (y - second) / ((rows * gap) @ gap), *WEIGHT_LIMITS))
 
 
 def _vote(
-    fitted: Fitted,
-    names: Sequence[str],
-    X: np.ndarray,
-    y: np.ndarray,
-    weights: list[float] | None = None,
+    fitted: Fitted, names: Sequence[str], weights: list[float] | None = None
 ) -> VotingClassifier:
-    voters = [(name, FrozenEstimator(fitted[name])) for name in names]
-    return VotingClassifier(voters, voting="soft", weights=weights).fit(X, y)
+    """It is left as its own `fit` would leave it."""
+    voters = {name: fitted[name] for name in names}
+    unfitted = [(name, clone(voter)) for name, voter in voters.items()]
+    vote = VotingClassifier(unfitted, voting="soft", weights=weights)
+    vote.estimators_, vote.named_estimators_ = list(voters.values()), Bunch(**voters)
+    vote.le_ = LabelEncoder().fit(vote.estimators_[0].classes_)
+    vote.classes_ = vote.le_.classes_
+    return vote

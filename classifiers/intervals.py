@@ -73,7 +73,7 @@ class Rate:
         An increasing function of independent rates takes its interval from these draws, through
         `melded` (Fay, Proschan and Brittain 2015).
         """
-        return np.array([rng.beta(*np.maximum(shape, 1e-12), DRAWS) for shape in self._shapes()])
+        return np.array([rng.beta(a + 1e-12, b + 1e-12, DRAWS) for a, b in self._shapes()])
 
     def _shapes(self) -> tuple[tuple, tuple]:
         hits, misses = self.value * self.size, (1 - self.value) * self.size

@@ -58,7 +58,7 @@ def summarise(
         ends["brier"] = proportion((score - y) ** 2, groups)[1:]
     else:
         values["brier"] = np.nan
-    row = {}
+    row: dict[str, float] = {}
     for name, value in values.items():
         low, high = (value, value) if np.isnan(value) else ends[name]
         row |= {name: value, f"{name}_low": min(low, value), f"{name}_high": max(high, value)}

@@ -6,6 +6,7 @@ FIRST_VOTE = ("mlp", "svm", "knn", "lr")
 SECOND_VOTE = ("rf", "ada", "xgb", "lgbm")
 MEMBERS = FIRST_VOTE + SECOND_VOTE
 ENSEMBLES = ("sle", "dle")
+CLASSIFIERS = MEMBERS + ENSEMBLES
 
 Ensemble = Literal["sle", "dle"]
 Balance = Literal["smote-tomek", "none"]

@@ -12,6 +12,7 @@ from features.disc.bundle import FIRST_BUNDLE, Bundle
 from features.inference.precision import Precision
 
 Crop = Literal["none", "disc"]
+Scaling = Literal["imagenet", "unit", "symmetric", "none"]
 
 
 # The names of these fields are stored in users' caches and models.
@@ -22,7 +23,8 @@ class Recipe:
     Parameters
     ----------
     name : str
-        The extractor, as `glaucoma extractors` lists it. "A+B" joins two.
+        The extractor, as `glaucoma extractors` lists it, or the path of a table of features or of
+        an ONNX or Keras network. "A+B" joins two.
     crop : {"none", "disc"}, optional
         Whether a network sees the whole photograph or a crop of two disc diameters.
     equalise : bool, optional
@@ -45,6 +47,13 @@ class Recipe:
         The bundle that finds the disc: a name such as "v1", or a folder that `retrain` wrote.
     precision : {"auto", "float32"}, default="auto"
         "auto" computes in bfloat16 where the processor has it.
+    clinical : tuple of str, default=()
+        The label sheet's columns that `clinical` takes. By default, those of numbers, and the sex.
+    scaling : {"imagenet", "unit", "symmetric", "none"}, optional
+        What your own network expects: ImageNet's mean and spread, 0 to 1, -1 to 1, or 0 to 255.
+        The default is "imagenet" for ONNX and "none" for Keras.
+    file : str, optional
+        The full path of your own table or network, which is filled in from `name`.
 
     Examples
     --------
@@ -67,6 +76,9 @@ class Recipe:
     weights: str | None = None
     disc_weights: str | None = None
     precision: Precision = "auto"
+    clinical: tuple[str, ...] = ()
+    scaling: Scaling | None = None
+    file: str | None = None
 
     @property
     def bundle(self) -> Bundle:

@@ -1,6 +1,8 @@
 from .analysis.audit import audit as audit
 from .analysis.explain import explain as explain
 from .analysis.report import report as report
+from .analysis.study import study as study
+from .analysis.subgroups import subgroups as subgroups
 from .comparison.classification import classify as classify
 from .comparison.cross_validation import cross_validate as cross_validate
 from .comparison.persistence import load_model as load_model
@@ -14,6 +16,7 @@ from .experiments.reproduce.tables import reproduce as reproduce
 from .experiments.retrain.job import retrain as retrain
 from .extraction.extract import Recipe as Recipe
 from .extraction.extract import extract as extract
+from .extraction.extract import register as register
 from .images.reading import read_photo as read_photo
 from .screening.calibrate import calibrate as calibrate
 from .screening.evaluation import evaluate as evaluate

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import pipeline
 from pipeline.screening.folder import ScreeningFolder
@@ -41,7 +43,7 @@ def test_calibrations_give_their_old_probabilities_under_a_new_default_bundle(re
 def test_caches_are_classified_and_their_network_is_not_trained_again(released, upgrade):
     upgrade()
     before = pd.read_csv("artifacts/eyes/results.csv")
-    assert set(pipeline.classify("eyes")["features"]) == set(before["features"])
+    assert set(pipeline.classify("eyes", folds=2, repeats=1)["features"]) == set(before["features"])
 
     metadata = Path("artifacts/eyes/dataset.json")
     metadata.write_text(metadata.read_text().replace("/tmp/study", Path.cwd().as_posix()))
@@ -51,10 +53,23 @@ def test_caches_are_classified_and_their_network_is_not_trained_again(released, 
     assert not list(Path("artifacts").glob("eyes-*"))
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_an_ensemble_is_refitted_from_its_run(released):
     before = pipeline.load_model(model("cdr-dle")).predict("photos")["probability"]
     after = pipeline.load_model(pipeline.refit(model("cdr-dle"))).predict("photos")["probability"]
     assert after.tolist() == near(before.tolist(), 0.15)
+    upgraded = pipeline.load_model(model("cdr-dle"))
+    assert upgraded.metadata.out_of_fold
+    X, y = (
+        np.load("artifacts/eyes/features/cdr.npz")["X"],
+        pd.read_csv("artifacts/eyes/images.csv")["label"],
+    )
+    assert (clone(upgraded.estimator).fit(X, 1 - y).predict(X) != y).mean() > 0.9
+
+
+def test_a_run_gets_a_report_that_names_its_release(released, monkeypatch):
+    monkeypatch.setattr("pipeline.analysis.report.heat_findings", lambda *_: [])  # slow
+    assert "Release 0.2.0 made this run" in pipeline.report("eyes").read_text()
 
 
 def test_a_screening_opens(released):

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -24,31 +24,35 @@ class Network:
 
     Attributes
     ----------
-    size : int
-        The side of the square image that it takes.
+    shape : tuple of int
+        The shape of the image that it takes.
     """
 
-    def __init__(self, path: Path, arithmetic: Arithmetic) -> None:
+    def __init__(self, model: Path | Any, arithmetic: Arithmetic) -> None:
         settings = {
             "NUM_STREAMS": cores(),
             "ENABLE_CPU_PINNING": False,
             # Named outright, because the default on Arm is float16.
             "INFERENCE_PRECISION_HINT": "bf16" if arithmetic == "bfloat16" else "f32",
         }
-        self._compiled = openvino().Core().compile_model(str(path), "CPU", settings)
+        self._compiled = openvino().Core().compile_model(model, "CPU", settings)
         self._names = [output.any_name for output in self._compiled.outputs]
         self._thread = threading.local()
-        shape = tuple(self._compiled.input().shape)[1:]
-        self.size: int = shape[0]
+        self.shape: tuple[int, ...] = tuple(self._compiled.input().shape)[1:]
         # OpenVINO's bindings set themselves up in the first call, and deadlock if two threads
         # make it at once.
-        self(np.zeros(shape))
+        self(np.zeros(self.shape))
+
+    @property
+    def size(self) -> int:
+        """The side of the square image that it takes."""
+        return self.shape[1]
 
     def __call__(self, image: np.ndarray) -> Outputs:
         """Return the network's outputs for one image, by name."""
         if not hasattr(self._thread, "request"):
             self._thread.request = self._compiled.create_infer_request()
-        results = self._thread.request.infer(image[None].astype(np.float32), share_inputs=True)
+        results = self._thread.request.infer(image[None].astype(np.float32, "C"), share_inputs=True)
         return {name: results[index][0] for index, name in enumerate(self._names)}
 
 

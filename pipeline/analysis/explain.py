@@ -16,7 +16,7 @@ from features.errors import ExtractorError
 from features.extractors.networks import Deep
 from features.extractors.preprocessing import cropper, equalised
 from features.heat_maps import share_within, with_heat
-from features.registry import extractor
+from features.registry import EXTRACTORS
 from pipeline.comparison.matrices import read_matrices
 from pipeline.core.errors import InputError
 from pipeline.core.files import StrPath, locked, write_csv, write_image
@@ -42,9 +42,32 @@ def explain(
     count: int = 6,
     artifacts: StrPath | Workspace = "artifacts",
 ) -> pd.DataFrame:
-    """Write `explain/gradcam.jpg`, and return the share of each map's heat that is on the disc.
+    """Draw Grad-CAM for each convolutional network into `explain/gradcam.jpg`.
 
     Frozen `inception` has no score of its own, so it gets a linear one, fitted on training rows.
+
+    Parameters
+    ----------
+    dataset : str or Path, optional
+        An extracted set. By default, the one extracted last.
+    features : sequence of str, optional
+        The networks. By default, all that have been extracted.
+    count : int, default=6
+        How many test eyes to draw.
+    artifacts : str or Path, default="artifacts"
+        Where the set was extracted to.
+
+    Returns
+    -------
+    DataFrame
+        For each network and test eye, the share of the heat and of the picture that is on the disc.
+
+    Examples
+    --------
+    >>> import pipeline
+    >>> _ = pipeline.extract("eyes", "inception-mixed7")
+    >>> list(pipeline.explain("eyes", count=2))
+    ['features', 'path', 'label', 'heat_on_disc', 'disc_area']
     """
     folder = Workspace.at(artifacts).find(dataset)
     with locked(folder.path):
@@ -58,7 +81,7 @@ def explain(
 def explain_folder(
     folder: DatasetFolder, home: DatasetFolder, features: Sequence[str], count: int = 6
 ) -> pd.DataFrame:
-    """`folder` holds the caches and gets the pictures; `home` holds the trained networks."""
+    """Explain the caches in `folder`, whose trained networks lie in `home`."""
     table = folder.usable()
     test = table[table["split"] == "test"].sort_values("sha256")
     # The classes in turn, so that the first few rows show both.
@@ -68,7 +91,7 @@ def explain_folder(
     columns, rows = [], []
     for matrix in read_matrices(folder, features, table):
         recipe = matrix.extractors[0].recipe
-        deep = extractor(recipe.name)
+        deep = EXTRACTORS.get(recipe.name)
         if not isinstance(deep, Deep) or len(matrix.parts) > 1:
             continue
         from features.gradcam import give_linear_score, grad_cam
@@ -77,12 +100,12 @@ def explain_folder(
         trained = matrix.extractors[0].trained_weights([home.path])
         model = deep.build(recipe, trained)
         if not trained:
-            train = matrix.rows(table, "train")
-            give_linear_score(model, train.X, train.y)
+            train = (table["split"] == "train").to_numpy()
+            give_linear_score(model, matrix.X[train], table["label"].to_numpy()[train])
         try:
             heat_of = grad_cam(model)
         except ExtractorError as error:
-            log.warning(f"No maps for {matrix.name}: {error}")
+            log.warning("No maps for %s: %s", matrix.name, error)
             continue
         crop, find = cropper(recipe), Bundle.open().disc_finder()
         panels: list[np.ndarray] = []
@@ -108,7 +131,7 @@ def explain_folder(
 
 
 def heat_summary(shares: pd.DataFrame) -> list[str]:
-    """A normal eye has next to no heat, so its share says nothing."""
+    """Say where the heat lies in eyes with glaucoma. A normal eye has next to none."""
     positive = shares[shares["label"] == 1].dropna()
     means = positive.groupby("features")[["heat_on_disc", "disc_area"]].mean()
     return [

@@ -11,22 +11,26 @@ from matplotlib.lines import Line2D
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix, precision_recall_curve, roc_curve
 
-from classifiers.names import ENSEMBLES, MEMBERS
+from classifiers.intervals import auc_estimate
+from classifiers.names import CLASSIFIERS
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
-MARKERS = dict(zip((*MEMBERS, *ENSEMBLES, "softmax"), "ov^<>spPD*X", strict=True))
+MARKERS = dict(zip((*CLASSIFIERS, "softmax"), "ov^<>spPD*X", strict=True))
 Models = dict[str, pd.DataFrame]  # a model's name, and its predictions
 
 
 def roc(models: Models) -> Figure:
+    """Draw ROC curves, with each AUC and its interval in the legend."""
     figure, axes = _plot("1 - specificity", "Sensitivity", diagonal=True)
     for name, y, score in _each(models):
-        axes.plot(*roc_curve(y, score)[:2], label=name)
-    return _with_legend(figure)
+        auc, low, high = auc_estimate(y, score, models[name]["group"].to_numpy())
+        axes.plot(*roc_curve(y, score)[:2], label=f"{name}: AUC {auc:.3f} ({low:.3f}-{high:.3f})")
+    return _with_legend(figure, columns=1)
 
 
 def precision_recall(models: Models) -> Figure:
+    """Draw precision against recall."""
     figure, axes = _plot("Recall", "Precision")
     for name, y, score in _each(models):
         precision, recall, _ = precision_recall_curve(y, score)
@@ -36,6 +40,7 @@ def precision_recall(models: Models) -> Figure:
 
 
 def calibration(models: Models) -> Figure:
+    """Draw the share with glaucoma against the probability, in bins of equal size."""
     figure, axes = _plot("Predicted probability", "Share with glaucoma", diagonal=True)
     for name, y, score in _each(models):
         bins = int(np.clip(len(y) // 15, 3, 10))
@@ -44,7 +49,27 @@ def calibration(models: Models) -> Figure:
     return _with_legend(figure)
 
 
+def decision_curve(models: Models) -> Figure:
+    """Draw each model's net benefit beside referring everyone or no one (Vickers 2006)."""
+    figure, axes = _plot("Probability above which an eye is referred", "Net benefit")
+    thresholds = np.linspace(0.01, 0.9, 90)
+    for name, y, score in _each(models):
+        axes.plot(thresholds, net_benefit(y, score, thresholds), label=name)
+    everyone = net_benefit(y, np.ones(len(y)), thresholds)
+    axes.plot(thresholds, everyone, "--", color="#999999", linewidth=1, label="refer everyone")
+    axes.axhline(0, linestyle=":", color="black", linewidth=1, label="refer no one")
+    axes.set_ylim(-0.1 * y.mean(), 1.05 * y.mean())
+    return _with_legend(figure)
+
+
+def net_benefit(y: np.ndarray, score: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    """Return the true referrals an eye, less the false ones at each threshold's odds."""
+    referred = score > thresholds[:, None]
+    return (referred @ y - referred @ (1 - y) * thresholds / (1 - thresholds)) / len(y)
+
+
 def confusion(models: Models) -> Figure:
+    """Draw a confusion matrix for each model."""
     across = min(2, len(models))
     down = -(-len(models) // across)
     figure = Figure((4.6, 2.1 * down + 0.2), layout="constrained")
@@ -65,6 +90,7 @@ def confusion(models: Models) -> Figure:
 
 
 def f1_against_time(results: pd.DataFrame) -> Figure:
+    """Draw each model's macro F1 on the test split against its time for an image."""
     figure, axes = _plot("Extraction and prediction, ms an image", "Macro F1")
     keys = []
     for index, (features, rows) in enumerate(results.groupby("features", sort=False)):
@@ -80,6 +106,7 @@ def f1_against_time(results: pd.DataFrame) -> Figure:
 
 
 def training(histories: dict[str, list[dict[str, float]]]) -> Figure:
+    """Draw each trained network's losses by epoch."""
     figure, axes = _plot("Epoch", "Loss")
     for name, epochs in histories.items():
         curves = pd.DataFrame(epochs, index=range(1, len(epochs) + 1))
@@ -104,6 +131,6 @@ def _plot(across: str, up: str, diagonal: bool = False) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def _with_legend(figure: Figure) -> Figure:
-    figure.legend(loc="outside lower center", ncols=2, fontsize=7, frameon=False)
+def _with_legend(figure: Figure, columns: int = 2) -> Figure:
+    figure.legend(loc="outside lower center", ncols=columns, fontsize=8, frameon=False)
     return figure

@@ -1,53 +1,80 @@
 """Putting the report together."""
 
-import io
-import logging
+from collections.abc import Sequence
 from pathlib import Path
 
-import matplotlib
+import numpy as np
 import pandas as pd
-import simplejpeg
 from matplotlib.figure import Figure
 
-from features.files import atomic
 from features.training.settings import History, TrainingLog
 from pipeline.analysis import figures
-from pipeline.analysis.audit import audit_folder, thumbnail
-from pipeline.analysis.explain import CAVEAT, explain_folder, heat_summary
-from pipeline.comparison.scoring import KEY, ranked, with_range
-from pipeline.comparison.summary import LEGEND, comparison_table, verdict
-from pipeline.core.errors import InputError
-from pipeline.core.files import (
-    StrPath,
-    copy_file,
-    locked,
-    without_apostrophe,
-    write_csv,
-    write_text,
+from pipeline.analysis.audit import audit_folder
+from pipeline.analysis.explain import CAVEAT
+from pipeline.analysis.exports import save_latex, save_plot
+from pipeline.analysis.illustrations import (
+    heat_findings,
+    moved_photographs,
+    picture,
+    worst_mistakes,
 )
-from pipeline.core.records import read_record, to_json
-from pipeline.core.templating import data_url, render
+from pipeline.analysis.subgroups import subgroup_summary, subgroup_table
+from pipeline.comparison import summary
+from pipeline.comparison.commands import commands
+from pipeline.comparison.outcome import Outcome
+from pipeline.comparison.saved_model import at_prevalence
+from pipeline.comparison.scoring import KEY, is_model, with_range
+from pipeline.core.files import StrPath, copy_file, locked, write_csv, write_text
+from pipeline.core.records import read_record
+from pipeline.core.templating import render
 from pipeline.datasets.labels import CLASSES
 from pipeline.datasets.splits import SPLITS
-from pipeline.storage.runs import RunSettings, latest_run, read_settings
+from pipeline.storage.runs import RunSettings, latest_run
 from pipeline.storage.workspace import DatasetFolder, Workspace
 
-log = logging.getLogger(__name__)
+METRICS = {
+    "auc": "AUC", "accuracy": "Accuracy", "sensitivity": "Sensitivity",
+    "specificity": "Specificity", "sensitivity_at_95_specificity": "Sensitivity at 95% specificity",
+    "precision": "Precision, glaucoma", "precision_normal": "Precision, normal",
+    "f1": "F1, glaucoma", "f1_normal": "F1, normal", "macro_precision": "Macro precision",
+    "macro_recall": "Macro recall", "macro_f1": "Macro F1", "g_mean": "G-mean",
+    "brier": "Brier score",
+}  # fmt: skip
 
-MISTAKES = 12
-METRICS = (
-    "accuracy", "auc", "sensitivity", "specificity", "precision", "f1", "precision_normal",
-    "f1_normal", "macro_precision", "macro_recall", "macro_f1", "g_mean",
-    "sensitivity_at_95_specificity", "brier",
-)  # fmt: skip
 
+def report(
+    dataset: StrPath | None = None,
+    *,
+    by: Sequence[str] | str = (),
+    artifacts: StrPath | Workspace = "artifacts",
+) -> Path:
+    """Write the latest run's `report.html`, with its plots and LaTeX tables in `figures`.
 
-def report(dataset: StrPath | None = None, *, artifacts: StrPath | Workspace = "artifacts") -> Path:
-    """Write the latest run's `report.html` and `figures`, and return the page's path."""
+    Parameters
+    ----------
+    dataset : str or Path, optional
+        A classified set. By default, the one extracted last.
+    by : str or sequence of str, optional
+        Columns of the label sheet to give results by, as `subgroups` takes them.
+    artifacts : str or Path, default="artifacts"
+        Where the set was extracted to.
+
+    Returns
+    -------
+    Path
+        The page, which needs no other file.
+
+    Examples
+    --------
+    >>> import pipeline
+    >>> pipeline.report("eyes").as_posix()
+    'artifacts/eyes/report.html'
+    """
     folder = Workspace.at(artifacts).find(dataset)
     with locked(folder.path):
         run = latest_run(folder)
-        write_text(run.path / "report.html", _page(run, folder))
+        page = _page(Outcome.read(run), folder, [by] if isinstance(by, str) else list(by))
+        write_text(run.path / "report.html", page)
         made = [run.path / "report.html"]
         for name in ("figures", "audit", "explain"):
             made += (run.path / name).glob("[!.]*")
@@ -56,67 +83,73 @@ def report(dataset: StrPath | None = None, *, artifacts: StrPath | Workspace = "
     return folder.path / "report.html"
 
 
-def _page(run: DatasetFolder, home: DatasetFolder) -> str:
-    settings, metadata, table = (
-        read_settings(run),
-        run.metadata(),
-        run.usable(),
-    )
-    results = pd.read_csv(run.path / "results.csv")
-    predictions = pd.read_csv(run.path / "predictions.csv", converters={"path": without_apostrophe})
-    saved = results[results["balance"] == settings.balances[0]]
-    leaders = results.loc[sorted(ranked(saved).drop_duplicates("features").index)]
-    by_model = predictions.set_index(KEY).sort_index()
-    models = {
-        f"{row['features']} {row['classifier']}": by_model.loc[[tuple(row[KEY])]]
-        for _, row in leaders.iterrows()
+def _page(outcome: Outcome, home: DatasetFolder, by: list[str]) -> str:
+    run, table, out = outcome.run, outcome.run.usable(), outcome.run.path / "figures"
+    tables = {
+        "headline": summary.baseline_table(outcome),
+        "results": summary.comparison_table(outcome),
     }
+    if by:
+        write_csv(out / "subgroups.csv", found := subgroup_table(outcome, by))
+        tables["subgroups"] = subgroup_summary(found)
+    for name, content in tables.items():
+        save_latex(content, out / f"{name}.tex")
+    counts = pd.crosstab(table["label"].map(CLASSES), table["split"])[list(SPLITS)]
+    write_csv(out / "class_counts.csv", counts := counts.rename_axis("class").reset_index())
+    write_text(out / "commands.txt", "\n".join(lines := commands(outcome, by)) + "\n")
+    plots = _plots(outcome, home, table["label"].mean()).items()
+    return render(
+        "report.html",
+        dataset=run.metadata(),
+        settings=outcome.settings,
+        verdict=summary.verdict(outcome),
+        caveats=[*summary.caveats(outcome), *filter(None, [moved_photographs(run)])],
+        scored_on="all images, in nested folds" if outcome.is_nested else "the test split",
+        tables=tables,
+        legend=summary.LEGEND,
+        best={title: with_range(outcome.headline.iloc[0], name) for name, title in METRICS.items()},
+        counts=counts,
+        test_share=(table["split"] == "test").mean(),
+        left_out=run.images().query("status != 'ok'")["reason"].value_counts().to_dict(),
+        findings=audit_folder(run, run.path / "audit").findings(),
+        pairs=picture(run.path / "audit" / "pairs.jpg"),
+        plots={
+            title: save_plot(one, out / title.lower().replace(" ", "_")) for title, one in plots
+        },
+        heat=heat_findings(run, home),
+        heat_caveat=CAVEAT,
+        gradcam=picture(run.path / "explain" / "gradcam.jpg"),
+        mistakes=worst_mistakes(run, outcome.predictions[outcome.predictions["chosen"]]),
+        commands=lines,
+    )
+
+
+def _plots(outcome: Outcome, home: DatasetFolder, prevalence: float) -> dict[str, Figure]:
+    predictions, results, models = outcome.predictions, outcome.results, {}
+    if outcome.is_nested:
+        models["each fold's choice"] = predictions[predictions["chosen"]]
+    for _, row in outcome.leaders().iterrows():
+        if (is_own := is_model(predictions, row[KEY])).any():
+            models[f"{row['features']} {row['classifier']}"] = predictions[is_own]
+
+    def restated(rows: pd.DataFrame) -> pd.DataFrame:
+        own = rows["probability"].to_numpy()
+        moved = np.where(rows["balance"] == "none", own, at_prevalence(own, 0.5, prevalence))
+        return rows.assign(probability=moved)
+
+    risks = {name: restated(rows) for name, rows in models.items()}
+    balanced = results[results["balance"] == outcome.settings.balances[0]]
     plots = {
         "ROC": figures.roc(models),
         "Precision and recall": figures.precision_recall(models),
-        "Calibration": figures.calibration(models),
+        "Calibration": figures.calibration(risks),
+        "Decision curve": figures.decision_curve(risks),
         "Confusion matrices": figures.confusion(models),
-        "F1 against inference time": figures.f1_against_time(saved),
+        "F1 against inference time": figures.f1_against_time(balanced),
     }
-    if histories := _histories(settings, home):
+    if histories := _histories(outcome.settings, home):
         plots["Training"] = figures.training(histories)
-
-    counts = pd.crosstab(table["label"].map(CLASSES), table["split"])[list(SPLITS)]
-    counts = counts.rename_axis("class").reset_index()
-    write_csv(run.path / "figures" / "class_counts.csv", counts)
-    best = results[results["recommended"]].iloc[0]
-    findings, heat = audit_folder(run, run.path / "audit").findings(), _heat(run, home)
-    return render(
-        "report.html",
-        name=metadata.name,
-        verdict=verdict(results, metadata),
-        comparison=comparison_table(results),
-        legend=LEGEND,
-        best={metric.replace("_", " "): with_range(best, metric) for metric in METRICS},
-        counts=counts,
-        left_out=run.images().query("status != 'ok'")["reason"].value_counts().to_dict(),
-        findings=findings,
-        pairs=_picture(run.path / "audit" / "pairs.jpg"),
-        plots={title: _saved(plot, title, run) for title, plot in plots.items()},
-        heat=heat,
-        caveat=CAVEAT,
-        gradcam=_picture(run.path / "explain" / "gradcam.jpg"),
-        mistakes=_mistakes(run, by_model.loc[[tuple(best[KEY])]]),
-        settings=to_json(
-            {"split": metadata.split, "test_share": metadata.test_share, "seed": metadata.seed}
-            | {"classify": settings},
-            indent=1,
-        ),
-    )
-
-
-def _heat(run: DatasetFolder, home: DatasetFolder) -> list[str]:
-    try:
-        shares = explain_folder(run, home, ())
-    except InputError as error:  # the photographs may have moved since
-        log.warning(f"The report has no Grad-CAM: {error}")
-        return []
-    return [] if shares.empty else heat_summary(shares)
+    return plots
 
 
 def _histories(settings: RunSettings, home: DatasetFolder) -> dict[str, History]:
@@ -128,32 +161,3 @@ def _histories(settings: RunSettings, home: DatasetFolder) -> dict[str, History]
     }
     logs = {name: read_record(path, TrainingLog) for name, path in paths.items() if path.exists()}
     return {name: one.chosen.epochs for name, one in logs.items()}
-
-
-def _saved(figure: Figure, title: str, run: DatasetFolder) -> str:
-    """Save the figure as PDF and PNG, and return it as SVG for the page."""
-    stem, drawn = title.lower().replace(" ", "_"), io.BytesIO()
-    with matplotlib.rc_context({"pdf.fonttype": 42}):  # journals refuse the default, Type 3
-        for ending in ("pdf", "png"):
-            with atomic(run.path / "figures" / f"{stem}.{ending}") as scratch:
-                figure.savefig(scratch, dpi=300)
-        figure.savefig(drawn, format="svg")
-    return data_url(drawn.getvalue(), "image/svg+xml")
-
-
-def _picture(path: Path) -> str:
-    return data_url(path.read_bytes(), "image/jpeg") if path.exists() else ""
-
-
-def _mistakes(run: DatasetFolder, predictions: pd.DataFrame) -> list[dict[str, object]]:
-    scored = predictions.assign(error=(predictions["probability"] - predictions["label"]).abs())
-    worst = scored[scored["error"] > 0.5].nlargest(MISTAKES, "error")
-    return [
-        {
-            "path": row["path"],
-            "truth": CLASSES[row["label"]],
-            "probability": row["probability"],
-            "picture": data_url(simplejpeg.encode_jpeg(thumbnail(file, 240)), "image/jpeg"),
-        }
-        for (_, row), file in zip(worst.iterrows(), run.files(worst), strict=True)
-    ]

@@ -7,6 +7,7 @@ import click
 
 import pipeline
 from pipeline.cli import options
+from pipeline.cli import research_options as research
 from pipeline.cli.console import echo_table
 from pipeline.cli.options import take
 
@@ -15,8 +16,8 @@ if TYPE_CHECKING:
 
 commands = click.Group()
 extraction = options.together(
-    options.dataset(default="demo"), options.features, options.places, options.labelling,
-    options.protocol, options.recipe, options.scheduler,
+    options.dataset(default="demo"), research.features, options.places, options.labelling,
+    research.protocol, research.recipe, options.scheduler,
 )  # fmt: skip
 
 
@@ -28,30 +29,36 @@ def extract(**given: Any) -> None:
 
 
 @commands.command()
-@options.together(options.extracted, options.features, options.places, options.comparison)
+@options.together(research.extracted, research.features, options.artifacts, research.comparison)
 @click.option("--seed", type=options.SEED, help="[default: the split's]")
-def classify(data_root: Path, **given: Any) -> None:
+def classify(**given: Any) -> None:
     """Fit, compare and save the classifiers, from the caches."""
     _show(pipeline.classify(**given))
 
 
 @commands.command()
-@options.together(extraction, options.comparison)
-def run(**given: Any) -> None:
+@options.together(extraction, research.comparison, research.by, research.no_baselines)
+def run(by: tuple[str, ...], no_baselines: bool, **given: Any) -> None:
     """Extract, classify, audit and report. By default, on a synthetic demo."""
-    comparison, named = take(given, *options.COMPARISON), given["features"]
+    from pipeline.datasets.sources import DEMO
+    from pipeline.extraction.extract import extract_baselines
+
+    comparison, named = take(given, *research.COMPARISON), given["features"]
     where = {"dataset": _extract(given), "artifacts": given["artifacts"]}
+    if not no_baselines and given["dataset"].lower() != DEMO:
+        settings = {name: given[name] for name in ("artifacts", "scheduler")}
+        extract_baselines(where["dataset"], **settings)
     _show(pipeline.classify(features=named, **where, **comparison))
-    click.echo(f"Report: {pipeline.report(**where)}")
+    click.echo(f"Report: {pipeline.report(by=by, **where)}")
 
 
 @commands.command()
 @options.together(
-    options.dataset(required=True), options.places, options.labelling, options.protocol
+    options.dataset(required=True), options.places, options.labelling, research.protocol
 )
 def audit(**given: Any) -> None:
     """Find copies, conflicting labels, leaks and shortcuts."""
-    labelling, protocol = take(given, *options.LABELLING), take(given, *options.PROTOCOL)
+    labelling, protocol = take(given, *options.LABELLING), take(given, *research.PROTOCOL)
     found = pipeline.audit(
         labelling=pipeline.Labelling(**labelling),
         protocol=pipeline.Protocol(**protocol) if protocol else None,
@@ -61,16 +68,57 @@ def audit(**given: Any) -> None:
 
 
 @commands.command()
-@options.together(options.extracted, options.places)
-def report(data_root: Path, **given: Any) -> None:
+@options.together(research.extracted, options.artifacts, research.by)
+def report(**given: Any) -> None:
     """Write report.html and the figures for the latest results."""
     click.echo(f"Report: {pipeline.report(**given)}")
 
 
 @commands.command()
-@options.together(options.extracted, options.features, options.places)
+@options.together(research.extracted, options.artifacts, research.by)
+def subgroups(**given: Any) -> None:
+    """Give the recommended model's results by camera, sex, age or another column."""
+    from pipeline.analysis.subgroups import subgroup_summary
+
+    found = pipeline.subgroups(**given)
+    echo_table(subgroup_summary(found))
+    click.echo(f"Every metric: {found.attrs['file']}")
+
+
+@commands.command()
+@click.option(
+    "--dataset",
+    "datasets",
+    multiple=True,
+    required=True,
+    metavar="NAME|FOLDER",
+    help="A set to train on; repeat for several.",
+)
+@click.option(
+    "--test-on",
+    multiple=True,
+    metavar="NAME|FOLDER",
+    help="A set to test on only. [default: each set is left out in turn]",
+)
+@options.together(research.features, options.places, research.frozen, research.balance)
+@research.no_baselines
+@click.option("--seed", type=options.SEED, default=0, help="For the folds and the classifiers.")
+def study(features: tuple[str, ...], no_baselines: bool, **given: Any) -> None:  # fmt: skip
+    """Train on some sets and test on others. By default, with dinov2."""
+    from pipeline.analysis.study_report import auc_matrix
+    from pipeline.extraction.recipes import shared
+
+    names = features or ("dinov2",)
+    recipes = shared(pipeline.Recipe(name="", **take(given, *research.FROZEN)), names)
+    matrix = pipeline.study(features=names, recipes=recipes, baselines=not no_baselines, **given)
+    echo_table(auc_matrix(matrix))
+    click.echo("\n".join([*matrix.attrs["notes"], f"Report: {matrix.attrs['folder']}/report.html"]))
+
+
+@commands.command()
+@options.together(research.extracted, research.features, options.artifacts)
 @click.option("--count", type=options.COUNT, default=6, help="How many test eyes to draw.")
-def explain(data_root: Path, **given: Any) -> None:
+def explain(**given: Any) -> None:
     """Draw Grad-CAM for each convolutional network, side by side."""
     from pipeline.analysis.explain import CAVEAT, heat_summary
 
@@ -79,18 +127,20 @@ def explain(data_root: Path, **given: Any) -> None:
 
 
 @commands.command()
-@options.together(options.extracted, options.features, options.places, options.balance)
-@click.option("--folds", type=click.IntRange(min=2), default=5)
-@click.option("--repeats", type=options.COUNT, default=3)
-@click.option("--seed", type=options.SEED, default=0)
-def cross_validate(data_root: Path, balance: Any, **given: Any) -> None:
-    """Cross-validate the classifiers on frozen features, by patient."""
+@options.together(research.extracted, research.features, options.artifacts, research.balance)
+@click.option("--folds", type=click.IntRange(min=2), default=5, help="Each is held out in turn.")
+@click.option("--repeats", type=options.COUNT, default=3, help="How often the folds are drawn.")
+@click.option("--seed", type=options.SEED, default=0, help="For the folds and the classifiers.")
+@research.train_folds
+def cross_validate(balance: Any, **given: Any) -> None:
+    """Score every classifier on all images, in folds by patient."""
     from pipeline.comparison.scoring import with_ranges
 
     results = pipeline.cross_validate(balance=balance or "smote-tomek", **given)
     echo_table(with_ranges(results, ["features", "classifier"], ["accuracy", "auc"]))
     for name in results.loc[results["n_seen"] > 0, "features"].unique():
         click.echo(f"{name} is not independent: these images helped to train its disc networks.")
+    click.echo(f"Tables and predictions: {results.attrs['folder']}")
 
 
 @commands.command()
@@ -111,8 +161,7 @@ def reproduce(**given: Any) -> None:
 
 @commands.command()
 @click.argument("model", type=options.FILE)
-@options.places
-def refit(model: Path, **_: Any) -> None:
+def refit(model: Path) -> None:
     """Fit a saved model again under the installed libraries."""
     click.echo(f"Refitted {pipeline.refit(model)}")
 
@@ -120,8 +169,7 @@ def refit(model: Path, **_: Any) -> None:
 @commands.command()
 @click.argument("image", type=options.FILE)
 @click.option("--out", type=options.FILE, required=True, help="The picture to write.")
-@options.places
-def steps(image: Path, out: Path, **_: Any) -> None:
+def steps(image: Path, out: Path) -> None:
     """Draw each step of the handcrafted method on one photograph."""
     from cdr.drawing import draw_steps
     from cdr.method import segment
@@ -141,22 +189,26 @@ def extractors() -> None:
     for name, extractor in EXTRACTORS.items():
         recipe = extractor.complete(pipeline.Recipe(name=name))
         settings = ((key, getattr(recipe, key)) for key in ("crop", "equalise", "epochs"))
-        click.echo(f"{name:18}" + " ".join(f"{k}={v}" for k, v in settings if v is not None))
+        click.echo(f"{name:21}" + " ".join(f"{k}={v}" for k, v in settings if v is not None))
 
 
 def _extract(given: dict[str, Any]) -> str:
     from features.registry import DEFAULT_EXTRACTORS
+    from pipeline.extraction.recipes import shared
 
     labelling = pipeline.Labelling(**take(given, *options.LABELLING))
-    protocol = pipeline.Protocol(**take(given, *options.PROTOCOL))
-    settings, names = take(given, *options.RECIPE), given.pop("features") or DEFAULT_EXTRACTORS
-    recipes = [pipeline.Recipe(name=name, seed=protocol.seed, **settings) for name in names]
+    protocol = pipeline.Protocol(**take(given, *research.PROTOCOL))
+    settings, names = take(given, *research.RECIPE), given.pop("features") or DEFAULT_EXTRACTORS
+    recipes = shared(pipeline.Recipe(name="", seed=protocol.seed, **settings), names)
     return str(pipeline.extract(features=recipes, labelling=labelling, protocol=protocol, **given))
 
 
 def _show(results: "pd.DataFrame") -> None:
-    from pipeline.comparison.summary import LEGEND, comparison_table, verdict
+    from pipeline.comparison.outcome import Outcome
+    from pipeline.comparison.summary import LEGEND, caveats, comparison_table, verdict
+    from pipeline.storage.workspace import DatasetFolder
 
-    echo_table(comparison_table(results))
-    click.echo("\n".join([LEGEND, "", *verdict(results, results.attrs["dataset"])]))
+    outcome = Outcome.read(DatasetFolder(results.attrs["run"]))
+    echo_table(comparison_table(outcome))
+    click.echo("\n".join([*LEGEND, "", *verdict(outcome), *caveats(outcome)]))
     click.echo(f"Results and models: {results.attrs['folder']}")

@@ -1,23 +1,26 @@
-"""Repeated cross-validation that keeps patients and copies together."""
+"""`cross-validate`: every model over all images, with patients and copies kept together."""
 
 import logging
 from collections.abc import Sequence
-from functools import partial
 
-import numpy as np
 import pandas as pd
 
-from classifiers.metrics import bootstrap, metrics, with_intervals
-from classifiers.names import ENSEMBLES, MEMBERS, Balance
-from pipeline.comparison.matrices import Matrix, read_matrices
+from classifiers.fitting import Plan
+from classifiers.names import Balance
+from features.files import digest
+from pipeline.comparison import scoring
+from pipeline.comparison.candidates import trained_in_folds
+from pipeline.comparison.folds import Folds, can_fit_without
+from pipeline.comparison.matrices import Matrix, labelled_rows, read_matrices
+from pipeline.comparison.validation import Candidate
 from pipeline.core.errors import InputError
-from pipeline.core.files import StrPath, locked, write_csv
-from pipeline.core.progress import track
-from pipeline.datasets.manifest import check_class_counts
-from pipeline.datasets.splits import out_of_fold, with_test_rows
-from pipeline.storage.workspace import Workspace
+from pipeline.core.files import StrPath, copy_file, locked, write_csv
+from pipeline.storage.runs import dated_folder
+from pipeline.storage.workspace import DatasetFolder, Workspace
 
 log = logging.getLogger(__name__)
+
+LATEST, ALL = "cross_validation.csv", "cross_validations"
 
 
 def cross_validate(
@@ -27,63 +30,86 @@ def cross_validate(
     folds: int = 5,
     repeats: int = 3,
     balance: Balance = "smote-tomek",
+    train_folds: bool = False,
     seed: int = 0,
     artifacts: StrPath | Workspace = "artifacts",
 ) -> pd.DataFrame:
-    """Each metric over all out-of-fold predictions, averaged over the repeats.
+    """Score every model on all images, each by a fit without its patient. Nothing is chosen.
 
-    Trained extractors are refused: their cached rows have seen labels from every fold.
+    Parameters
+    ----------
+    dataset : str or Path, optional
+        An extracted set. By default, the one extracted last.
+    features : str or sequence of str, optional
+        The matrices, where "A+B" joins two. By default, every current one.
+    folds, repeats : int, default=5 and 3
+        The number of folds, and of times that they are drawn.
+    balance : {"smote-tomek", "none"}, default="smote-tomek"
+        What to do about uneven classes, within each fold.
+    train_folds : bool, default=False
+        Train each trained extractor again without each fold. Otherwise it is refused, since its
+        cache has seen the labels.
+    seed : int, default=0
+        The seed of the folds and the classifiers.
+    artifacts : str or Path, default="artifacts"
+        Where the set was extracted to.
+
+    Returns
+    -------
+    DataFrame
+        Each model's metrics over the repeats. `attrs["folder"]` keeps this table, every prediction
+        and each fold's metrics, whatever is run later.
+
+    Examples
+    --------
+    >>> import pipeline
+    >>> pipeline.cross_validate("eyes", "cdr", folds=2, repeats=1)["n_test"].unique().tolist()
+    [24]
     """
-    if folds < 2 or repeats < 1:
-        raise InputError("Cross-validation needs at least 2 folds and 1 repeat.")
-    folder = Workspace.at(artifacts).find(dataset)
+    workspace = Workspace.at(artifacts)
+    folder = workspace.find(dataset)
     with locked(folder.path):
-        table = folder.usable()
-        matrices = read_matrices(
-            folder, [features] if isinstance(features, str) else features, table
+        table = labelled_rows(folder)
+        names = [features] if isinstance(features, str) else features
+        matrices = read_matrices(folder, names, table)
+        matrices = matrices if train_folds else _frozen(matrices, were_named=bool(names))
+        table = table.assign(split="train")
+        drawn = Folds.draw(table, folds, repeats, seed)
+        if not all(can_fit_without(table, mask) for mask in drawn.held_out()):
+            raise InputError(f"Without one of {folds} folds, too few images of a class are left.")
+        plan, found = Plan(balances=[balance], seed=seed), []
+        for matrix in matrices:
+            one = Candidate(matrix, table, drawn, plan)
+            found.append(trained_in_folds(one, drawn, folder, workspace.image_cache).validated())
+        scores = pd.concat(found, axis=1)
+        results = scoring.metrics_table(scores, table, seed).reset_index()
+        seen = {matrix.name: int(matrix.seen.sum()) for matrix in matrices}
+        results = results.assign(
+            folds=folds, repeats=repeats, n_seen=results["features"].map(seen), seed=seed
         )
-        frozen = [matrix for matrix in matrices if not matrix.is_trained]
-        if trained := [matrix.name for matrix in matrices if matrix.is_trained]:
-            refusal = (
-                f"{', '.join(trained)} has seen training labels, so its cache cannot be "
-                "cross-validated. Repeat `run` with several --seed values instead."
-            )
-            if features or not frozen:
-                raise InputError(refusal)
-            log.warning(f"Left out: {refusal}")
-        rows = [
-            row | {"folds": folds, "repeats": repeats, "n_seen": matrix.already_seen(table)}
-            for matrix in frozen
-            for row in _rows(matrix, table, folds, range(seed, seed + repeats), balance)
-        ]
-        results = pd.DataFrame(rows)
-        write_csv(folder.path / "cross_validation.csv", results)
+        results.attrs = {"folder": _kept(folder, results, scoring.long_table(scores, table)).path}
     return results
 
 
-def _rows(
-    matrix: Matrix, table: pd.DataFrame, folds: int, seeds: range, balance: Balance
-) -> list[dict[str, object]]:
-    def predict(held_out: np.ndarray, seed: int) -> np.ndarray:
-        turn = with_test_rows(table, held_out, seed)
-        check_class_counts(turn, f"One of the {folds} folds")
-        models = matrix.fit(turn, balance, seed).values()
-        return np.column_stack([model.predict_proba(matrix.X[held_out])[:, 1] for model in models])
-
-    repeats = [
-        out_of_fold(table, folds, seed, partial(predict, seed=seed))
-        for seed in track(seeds, matrix.name)
-    ]
-    scores = dict(zip((*MEMBERS, *ENSEMBLES), np.transpose(repeats, (2, 0, 1)), strict=True))
-    y, groups = table["label"].to_numpy(), table["group"].to_numpy()
-    rows: list[dict[str, object]] = []
-    for name, repeated in scores.items():
-        point = _mean([metrics(y, score) for score in repeated])
-        draws = _mean([bootstrap(y, score, groups, seeds[0]) for score in repeated])
-        named = {"features": matrix.name, "balance": balance, "classifier": name, "n_test": len(y)}
-        rows.append({**named, **with_intervals(point, draws)})
-    return rows
+def _frozen(matrices: list[Matrix], were_named: bool) -> list[Matrix]:
+    frozen = [matrix for matrix in matrices if not matrix.is_trained]
+    if trained := [matrix.name for matrix in matrices if matrix.is_trained]:
+        refusal = (
+            f"{', '.join(trained)} has seen training labels, so its cache cannot be "
+            "cross-validated. Give --train-folds to train it once for each fold."
+        )
+        if were_named or not frozen:
+            raise InputError(refusal)
+        log.warning("Left out: %s", refusal)
+    return frozen
 
 
-def _mean(repeats: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
-    return {name: np.mean([one[name] for one in repeats], axis=0) for name in repeats[0]}
+def _kept(folder: DatasetFolder, results: pd.DataFrame, predictions: pd.DataFrame) -> DatasetFolder:
+    if (folder.path / LATEST).exists() and not (folder.path / ALL).exists():
+        copy_file(folder.path / LATEST, folder.path / ALL / "earlier" / LATEST)  # 0.2.0's only copy
+    kept = dated_folder(folder.path / ALL, digest(results.to_csv())[:8])
+    write_csv(kept.path / "out_of_fold.csv", predictions)
+    write_csv(kept.path / "folds.csv", scoring.fold_table(predictions))
+    write_csv(kept.path / LATEST, results)
+    copy_file(kept.path / LATEST, folder.path / LATEST)
+    return kept

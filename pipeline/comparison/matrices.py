@@ -3,14 +3,13 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from classifiers.fitting import Rows, fit_all
-from classifiers.names import Balance
-from features.registry import extractor
+from features.files import file_digest
+from features.registry import SCREENING, cache_name, extractor, joined
 from pipeline.core.errors import InputError, StaleError
 from pipeline.datasets.duplicates import is_among
 from pipeline.storage.feature_cache import FeatureMetadata, read_current
@@ -22,25 +21,40 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Matrix:
-    """A row of features for each image. `parts` and `widths` have an entry for each extractor."""
+    """A row of features for each image. `parts` and `widths` have an entry for each extractor.
+
+    Attributes
+    ----------
+    seen : array of bool
+        Whether each image, or its patient, trained a bundle that took part.
+    learned_from : array of bool
+        The same, for a bundle that measures or scores. One that only places a crop learns nothing
+        of the diagnosis.
+    """
 
     name: str
     X: np.ndarray
     softmax: np.ndarray
     parts: list[FeatureMetadata]
     widths: list[int]
+    seen: np.ndarray
+    learned_from: np.ndarray
 
     @classmethod
     def read(cls, folder: DatasetFolder, name: str, table: pd.DataFrame) -> "Matrix":
         """Read current caches for `table`'s rows. `name` may join extractors with a plus sign."""
-        names = name.lower().split("+")
+        names = [cache_name(part) for part in joined(name)]
         for single in names:
-            extractor(single.partition("@")[0])
+            if not folder.cache(single).exists():
+                extractor(single.partition("@")[0])
         caches = [read_current(folder, single, table) for single in names]
         softmax = caches[0].softmax if len(caches) == 1 else np.full(len(table), np.nan)
         X = np.hstack([cache.X for cache in caches]) if len(caches) > 1 else caches[0].X
-        widths = [cache.X.shape[1] for cache in caches]
-        return cls("+".join(names), X, softmax, [cache.metadata for cache in caches], widths)
+        parts, widths = [c.metadata for c in caches], [c.X.shape[1] for c in caches]
+        seen = np.array([_seen(part, table) for part in parts])
+        measures = np.array([not part.extractor.recipe.crop for part in parts])
+        by_any, by_measuring = seen.sum(axis=0) > 0, seen[measures].sum(axis=0) > 0
+        return cls("+".join(names), X, softmax, parts, widths, by_any, by_measuring)
 
     @property
     def measured(self) -> np.ndarray:
@@ -53,39 +67,74 @@ class Matrix:
         return [part.extractor for part in self.parts]
 
     @property
+    def columns(self) -> list[str]:
+        """A name for each column, such as "cdr:vcdr" or "inception:0"."""
+        return [
+            f"{name}:{column}"
+            for name, part, width in zip(self.name.split("+"), self.parts, self.widths, strict=True)
+            for column in part.columns or range(width)
+        ]
+
+    @property
     def is_trained(self) -> bool:
         """Whether an extractor has seen the training labels."""
         return any(part.trained_for for part in self.parts)
 
-    def rows(self, table: pd.DataFrame, split: str) -> Rows:
-        """Return the features and labels of one split."""
-        chosen = (table["split"] == split).to_numpy()
-        return Rows(self.X[chosen], table["label"].to_numpy()[chosen])
-
-    def fit(
-        self, table: pd.DataFrame, balance: Balance, seed: int, *, tune: bool = False
-    ) -> dict[str, Any]:
-        """Fit all ten classifiers, on the rows that `table` calls training and validation."""
-        train, validation = self.rows(table, "train"), self.rows(table, "validation")
-        if np.isnan(train.X).all():
-            raise InputError(f"{self.name} could measure none of the training images.")
-        return fit_all(train, validation, balance=balance, seed=seed, tune=tune, widths=self.widths)
-
-    def already_seen(self, table: pd.DataFrame) -> int:
-        """Count the images of `table` that trained the disc networks that made this matrix."""
-        return int(is_among(table["sketch"].tolist(), training_hashes(self.extractors)).sum())
+    def blocks(self) -> list[np.ndarray]:
+        """Return each extractor's columns."""
+        return np.split(self.X, np.cumsum(self.widths)[:-1], axis=1)
 
 
 def read_matrices(folder: DatasetFolder, names: Sequence[str], table: pd.DataFrame) -> list[Matrix]:
-    """Read the named matrices, or without names every cache that is current."""
+    """Read the named matrices, or without names every current cache but the baselines'."""
     if names:
-        return [Matrix.read(folder, name, table) for name in dict.fromkeys(names)]
-    matrices = []
+        matrices = (_read_checked(folder, name, table) for name in names)
+        return list({matrix.name: matrix for matrix in matrices}.values())
+    found = []
     for path in sorted((folder.path / "features").glob("[!.]*.npz")):
         try:
-            matrices.append(Matrix.read(folder, path.stem, table))
+            if path.stem.partition("@")[0] != SCREENING:
+                found.append(_read_checked(folder, path.stem, table))
         except StaleError as error:
-            log.warning(f"Left out: {error}")
-    if not matrices:
+            log.warning("Left out: %s", error)
+    if not found:
         raise InputError(f"{folder.path} has no current features. Run `extract` first.")
-    return matrices
+    return found
+
+
+def labelled_rows(folder: DatasetFolder) -> pd.DataFrame:
+    """Return the usable images, or raise `StaleError` if their label sheet has changed since."""
+    metadata = folder.metadata()
+    sheet = metadata.labelling.sheet if metadata.labelling else None
+    if sheet and _has_changed(Path(sheet), metadata.sheet_sha256):
+        raise StaleError(
+            f"{sheet} has changed since `extract` read it. Run `extract` again; it keeps the "
+            "features that still hold."
+        )
+    return folder.usable()
+
+
+def _read_checked(folder: DatasetFolder, name: str, table: pd.DataFrame) -> Matrix:
+    matrix = Matrix.read(folder, name, table)
+    for part in matrix.parts:
+        if part.source and _has_changed(folder.path / part.source, part.source_sha256):
+            raise StaleError(
+                f"The values of {part.extractor.recipe.name} have changed. Run `extract` with "
+                "these features again."
+            )
+    if np.isnan(matrix.X[table["split"] != "test"]).all():
+        raise InputError(f"{matrix.name} could measure none of the training images.")
+    return matrix
+
+
+def _has_changed(path: Path, sha256: str | None) -> bool:
+    """Caches may travel without the files behind them, so a missing file is no change."""
+    return bool(sha256) and path.is_file() and file_digest(path) != sha256
+
+
+def _seen(part: FeatureMetadata, table: pd.DataFrame) -> np.ndarray:
+    if part.seen is None:  # 0.2.0 did not look, and the photographs may be gone
+        seen = is_among(table["sketch"].tolist(), training_hashes([part.extractor]))
+    else:
+        seen = table["sha256"].isin(part.seen).to_numpy()
+    return table["group"].isin(table["group"][seen]).to_numpy()

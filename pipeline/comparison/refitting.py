@@ -1,19 +1,24 @@
-"""`refit`: the way back for a saved model that the installed libraries cannot read."""
+"""`refit`: the way on for a saved model that is outdated, or that the libraries cannot read."""
 
-from dataclasses import replace
 from pathlib import Path
 
+from classifiers.fitting import Plan
+from pipeline.comparison.candidates import candidate
+from pipeline.comparison.folds import Folds, default_folds
 from pipeline.comparison.matrices import Matrix
-from pipeline.comparison.persistence import ModelMetadata, library_versions, save_model
+from pipeline.comparison.model_metadata import ModelMetadata
+from pipeline.comparison.saving import save
 from pipeline.core.errors import InputError
 from pipeline.core.files import StrPath, copy_file
+from pipeline.storage.runs import read_settings
 from pipeline.storage.workspace import DatasetFolder
 
 
 def refit(model: StrPath) -> Path:
     """Fit a saved model again, under the installed libraries, from its run's cache and settings.
 
-    The old files are kept beside it, with `-before-refit` in their names.
+    The old files are kept beside it, with `-before-refit` in their names. A model of 0.2.0
+    becomes one that can be cloned and has out-of-fold scores, and its probabilities move a little.
 
     Parameters
     ----------
@@ -37,11 +42,20 @@ def refit(model: StrPath) -> Path:
     run = next((DatasetFolder(place) for place in places if place.is_dir()), None)
     if run is None:
         raise InputError(f"runs/{metadata.run}, with the model's features, is not where it was.")
-    table = run.usable()
-    matrix = Matrix.read(run, metadata.features, table)
-    models = matrix.fit(table, metadata.balance, metadata.seed, tune=metadata.tune)
+    table, plan = (
+        run.usable(),
+        Plan(balances=[metadata.balance], seed=metadata.seed, tune=metadata.tune),
+    )
+    settings = read_settings(run)
+    usual_folds, usual_repeats = default_folds(int((table["split"] != "test").sum()))
+    folds = Folds.draw(
+        table, settings.folds or usual_folds, settings.repeats or usual_repeats, plan.seed
+    )
+    one = candidate(Matrix.read(run, metadata.features, table), table, folds, plan)
+    estimator = one.models()[metadata.balance][metadata.classifier]
     for old in (path, path.with_suffix(".json")):
         if not (backup := old.with_stem(f"{old.stem}-before-refit")).exists():
             copy_file(old, backup)
-    save_model(path, models[metadata.classifier], replace(metadata, libraries=library_versions()))
+    key = metadata.features, metadata.balance, metadata.classifier
+    save(path, key, estimator, one, one.validated(), run)
     return path

@@ -1,83 +1,111 @@
-"""From predictions to the tables of results and of paired differences."""
+"""From probabilities to the tables of metrics and of paired differences.
 
+A table of probabilities has a column for each model, and an index that names the manifest's `row`.
+"""
+
+from collections.abc import Iterable
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from classifiers.metrics import Metrics, bootstrap, interval, metrics, with_intervals
+from classifiers.metrics import metrics, summarise
+from classifiers.paired import Differences, holm
 
 KEY = ["features", "balance", "classifier"]
 SHORTCUT = ("size+format+border", "none", "rf")
-COMPARED = ("auc", "accuracy")
+SIGNIFICANT = 0.05
 Key = tuple[str, ...]
 
 
-def score(predictions: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A row of metrics for each model, and a row for each pair of models."""
-    points: dict[Key, Metrics] = {}
-    draws: dict[Key, Metrics] = {}
-    rows = []
-    for name, model in predictions.groupby(KEY, sort=False):
-        key = tuple(map(str, name))
-        y, probability = model["label"].to_numpy(), model["probability"].to_numpy()
-        points[key] = metrics(y, probability)
-        draws[key] = bootstrap(y, probability, model["group"].to_numpy(), seed)
-        named = dict(zip(KEY, key, strict=True))
-        rows.append(named | {"n_test": len(y)} | with_intervals(points[key], draws[key]))
-
-    pairs = []
-    for first, second in combinations(points, 2):
-        pair: dict[str, object] = {"first": " ".join(first), "second": " ".join(second)}
-        for metric in COMPARED:
-            low, high = interval(draws[first][metric] - draws[second][metric])
-            pair[f"{metric}_difference"] = (points[first][metric] - points[second][metric])[0]
-            pair |= {f"{metric}_low": low, f"{metric}_high": high}
-            pair[f"{metric}_differs"] = bool(low > 0 or high < 0)
-        pairs.append(pair)
-    return pd.DataFrame(rows), pd.DataFrame(pairs)
+def rows_of(scores: pd.DataFrame) -> np.ndarray:
+    """Return the manifest's row for each row of a table of probabilities."""
+    return scores.index.get_level_values("row").to_numpy()
 
 
-def model_names(results: pd.DataFrame) -> pd.Series:
-    return results["features"] + " " + results["balance"] + " " + results["classifier"]
+def beside_labels(scores: pd.DataFrame, table: pd.DataFrame) -> tuple[np.ndarray, ...]:
+    """Return the label, group and repeat of each row of a table of probabilities."""
+    y, groups = table["label"].to_numpy(), pd.factorize(table["group"])[0]
+    repeats = scores.index.get_level_values("repeat").to_numpy()
+    return y[rows_of(scores)], groups[rows_of(scores)], repeats
 
 
-def beside_shortcut(results: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
-    """Turn the last row, which is the shortcut's, into columns: the figure for each to beat."""
-    models, shortcut = results.iloc[:-1], results.iloc[-1]
-    gains = pairs.loc[pairs["second"] == " ".join(SHORTCUT), "auc_low"].to_numpy()
-    figures = {f"shortcut_{m}": shortcut[m] for m in ("accuracy", "auc", "auc_low", "auc_high")}
-    return models.assign(**figures, beats_shortcut=gains > 0)
-
-
-def ranked(results: pd.DataFrame) -> pd.DataFrame:
-    """Sort models by highest validation AUC, then least Brier score. Test rows have no say."""
-    by = ["validation_auc", "validation_brier"]
-    return results.sort_values(by, ascending=[False, True], kind="stable")
-
-
-def best_on_validation(results: pd.DataFrame) -> str:
-    """Return the name of the model that ranks first."""
-    return model_names(ranked(results)).iloc[0]
-
-
-def with_recommendation(
-    results: pd.DataFrame, pairs: pd.DataFrame, candidates: pd.Series
-) -> pd.DataFrame:
-    names, best = model_names(results), best_on_validation(results[candidates])
-    against = pairs[(pairs["first"] == best) | (pairs["second"] == best)]
-    apart = against.loc[against["auc_differs"], ["first", "second"]].to_numpy().ravel()
-    return results.assign(
-        recommended=names == best, differs_from_recommended=names.isin(apart) & (names != best)
+def long_table(scores: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    """Return a row for each model and image, indexed by the manifest's row."""
+    images = table.iloc[rows_of(scores)][["path", "group", "label"]]
+    places = {name: scores.index.get_level_values(name) for name in ("repeat", "fold")}
+    return pd.concat(
+        images.assign(**dict(zip(KEY, key, strict=True)), probability=values.to_numpy(), **places)
+        for key, values in scores.items()
     )
 
 
+def metrics_table(scores: pd.DataFrame, table: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Return each model's metrics with their intervals, averaged over any repeats."""
+    y, groups, repeats = beside_labels(scores, table)
+    rows = [summarise(y, one, groups, seed=seed, strata=repeats) for one in scores.to_numpy().T]
+    found = pd.DataFrame(rows, scores.columns)
+    found.insert(0, "n_test", len(set(rows_of(scores))))
+    return found
+
+
+def fold_table(predictions: pd.DataFrame) -> pd.DataFrame:
+    """Return each model's metrics in each fold of a long table of predictions."""
+    by, rows = [*KEY, "repeat", "fold"], []
+    for name, fold in predictions.groupby(by, sort=False):
+        found = metrics(fold["label"].to_numpy(), fold["probability"].to_numpy())
+        named = dict(zip(by, name, strict=True))
+        rows.append(named | {"n": len(fold)} | {key: one[0] for key, one in found.items()})
+    return pd.DataFrame(rows)
+
+
+def pair_table(scores: pd.DataFrame, table: pd.DataFrame, recommended: Key) -> pd.DataFrame:
+    """Return a paired test of every two models.
+
+    The comparisons with the recommended model are one `family`, and all the others a second. Holm's
+    correction is made within each.
+    """
+    (y, groups, _), keys = beside_labels(scores, table), list(scores.columns)
+    pairs = list(combinations(range(len(keys)), 2))
+    found = pd.DataFrame(
+        {
+            "first": " ".join(keys[first]),
+            "second": " ".join(keys[second]),
+            "family": "recommended" if recommended in (keys[first], keys[second]) else "others",
+        }
+        for first, second in pairs
+    )
+    for metric, test in ("auc", Differences.of_auc), ("accuracy", Differences.of_accuracy):
+        differences = test(y, scores.to_numpy(), groups)
+        tests = pd.DataFrame(differences.between(*pair) for pair in pairs)
+        tests["p_holm"] = tests.groupby(found["family"])["p"].transform(holm)
+        tests["differs"] = tests["p_holm"] < SIGNIFICANT
+        found = found.join(tests.add_prefix(f"{metric}_"))
+    return found
+
+
+def model_names(results: pd.DataFrame) -> pd.Series:
+    """Return each row's model, as `comparisons.csv` names it."""
+    return results["features"] + " " + results["balance"] + " " + results["classifier"]
+
+
+def is_model(rows: pd.DataFrame, key: Iterable[str]) -> pd.Series:
+    """Tell which rows of a long table belong to the model `key`."""
+    return (rows[KEY] == list(key)).all(axis=1)
+
+
 def with_range(row: pd.Series | dict[str, float], metric: str, digits: int = 3) -> str:
+    """Return a metric with its interval, as text."""
     value, low, high = (row[metric + end] for end in ("", "_low", "_high"))
-    return "" if np.isnan(value) else f"{value:.{digits}f} ({low:.{digits}f}-{high:.{digits}f})"
+    between = " to " if low < 0 else "-"
+    return (
+        ""
+        if np.isnan(value)
+        else f"{value:.{digits}f} ({low:.{digits}f}{between}{high:.{digits}f})"
+    )
 
 
 def with_ranges(table: pd.DataFrame, names: list[str], figures: list[str]) -> pd.DataFrame:
-    """The `names` columns, then each figure with its interval, as text."""
+    """Return the `names` columns, then each of the metrics with its interval, as text."""
     texts = {name: [with_range(row, name) for _, row in table.iterrows()] for name in figures}
     return table[names].assign(**texts)

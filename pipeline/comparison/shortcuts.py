@@ -30,6 +30,8 @@ def _name_pattern(path: str) -> str:
 def baseline(confounder: np.ndarray, y: np.ndarray, held_out: np.ndarray, seed: int) -> np.ndarray:
     """Return a forest's probability of glaucoma for the `held_out` rows, from the others."""
     train = ~held_out
+    if not np.ptp(confounder, axis=0).any():  # a forest would rank identical images by its noise
+        return np.full(held_out.sum(), y.mean())
     forest = RandomForestClassifier(
         60, min_samples_leaf=3, max_samples=min(int(train.sum()), 5000), random_state=seed
     )

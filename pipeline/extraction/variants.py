@@ -23,14 +23,19 @@ log = logging.getLogger(__name__)
 
 
 def variant_name(recipe: Recipe) -> str:
-    """Name a completed recipe by the settings in which it differs from its extractor's default."""
+    """Name a completed recipe by its `chosen_settings`."""
+    chosen = [_setting(name, value) for name, value in chosen_settings(recipe).items()]
+    return f"{recipe.name}@{','.join(filter(None, chosen)) or 'default'}"
+
+
+def chosen_settings(recipe: Recipe) -> dict[str, object]:
+    """Return the settings in which a completed recipe differs from its extractor's default."""
     kind, settings = extractor(recipe.name), asdict(recipe)
     if kind.uses_bundle(recipe):
         settings["disc_weights"] = recipe.disc_weights or FIRST_BUNDLE
     default = asdict(kind.complete(Recipe(name=recipe.name, epochs=recipe.epochs)))
     default["epochs"] = kind.complete(Recipe(name=recipe.name)).epochs
-    chosen = [_setting(name, value) for name, value in settings.items() if value != default[name]]
-    return f"{recipe.name}@{','.join(filter(None, chosen)) or 'default'}"
+    return {name: value for name, value in settings.items() if value != default[name]}
 
 
 def make_room(recipe: Recipe, folder: DatasetFolder, manifest: pd.DataFrame) -> None:
@@ -52,5 +57,5 @@ def _setting(name: str, value: object) -> str:
         return ""
     if isinstance(value, bool):
         return name if value else f"no-{name}"
-    is_folder = isinstance(value, str) and Path(value).is_absolute()
-    return f"{name}={digest(value)[:6] if is_folder else value}"
+    is_long = isinstance(value, tuple) or (isinstance(value, str) and Path(value).is_absolute())
+    return f"{name}={digest(value)[:6] if is_long else value}"

@@ -29,6 +29,10 @@ class FeatureMetadata:
         The `split_key` of the images that trained the extractor, if any did.
     extract_ms : float
         The median time for one image.
+    seen : list of str or None
+        The SHA-256 of each image that trained a bundle that took part. 0.2.0 did not store it.
+    source, source_sha256 : str
+        The table that the values came from, if they did, as a path from the data set's folder.
     """
 
     key: str
@@ -37,6 +41,9 @@ class FeatureMetadata:
     columns: tuple[str, ...]
     from_scratch: bool
     extract_ms: float
+    seen: list[str] | None = None
+    source: str = ""
+    source_sha256: str = ""
     format: int = 1
 
 
@@ -77,7 +84,10 @@ class FeatureCache:
                 f"{name} was extracted for other images, labels or another split. "
                 f"Run `extract --features {name}` again."
             )
-        rows = [row_of[checksum] for checksum in manifest["sha256"]]
+        # Two identical files may have different rows in a table.
+        own_row = {pair: row for row, pair in enumerate(zip(self.path, self.sha256, strict=True))}
+        wanted = zip(manifest["path"], manifest["sha256"], strict=True)
+        rows = [own_row.get(pair, row_of[pair[1]]) for pair in wanted]
         arrays = {name: getattr(self, name)[rows] for name in ARRAYS}
         return FeatureCache(**arrays, metadata=self.metadata)
 

@@ -145,5 +145,5 @@ def _key(recipe: Recipe, trained: Path | None) -> str:
 
 def _recipe_key(recipe: Recipe) -> str:
     """Weights count by their content, not by their folder."""
-    settings = changed_fields(replace(recipe, weights=None, disc_weights=None))
+    settings = changed_fields(replace(recipe, weights=None, disc_weights=None, file=None))
     return digest(settings, extractor(recipe.name).identity(recipe))

@@ -1,8 +1,9 @@
 """A folder for each run of `classify`, and the fixed names that show the latest."""
 
 import datetime
+import logging
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from classifiers.names import Balance
@@ -13,13 +14,27 @@ from pipeline.core.records import read_record, write_record
 from pipeline.storage.identity import ExtractorIdentity
 from pipeline.storage.workspace import DatasetFolder
 
-TABLES = ("results.csv", "predictions.csv", "comparisons.csv")
-MADE_BY_REPORT = ("report.html", "figures")
+log = logging.getLogger(__name__)
+
+TABLES = (
+    "results.csv", "headline.csv", "predictions.csv", "comparisons.csv", "out_of_fold.csv",
+    "folds.csv", "nested.csv",
+)  # fmt: skip
+SHEET_COLUMNS = "columns.csv"
+MADE_BY_REPORT = ("report.html", "figures", "subgroups.csv")
 
 
 @dataclass(frozen=True)
 class RunSettings:
-    """A run's `run.json`. The models of the first of `balances` are the ones that it saves."""
+    """A run's `run.json`. 0.2.0's runs have no `folds`.
+
+    Attributes
+    ----------
+    balances : list of str
+        The models of the first have the plain file names.
+    baselines : list of str
+        The caches that the baselines came from.
+    """
 
     features: dict[str, list[ExtractorIdentity]]
     balances: list[Balance]
@@ -27,6 +42,10 @@ class RunSettings:
     tune: bool
     seed: int
     libraries: dict[str, str]
+    folds: int = 0
+    repeats: int = 0
+    train_folds: bool = False
+    baselines: list[str] = field(default_factory=list)
     run: str = ""
     format: int = 1
 
@@ -43,16 +62,21 @@ def latest_run(folder: DatasetFolder) -> DatasetFolder:
     return DatasetFolder(folder.path / "runs" / read_settings(folder).run)
 
 
+def dated_folder(parent: Path, key: str) -> DatasetFolder:
+    """Return the folder for `key` below `parent`, which is named for the time of its first use."""
+    now = datetime.datetime.now().strftime("%Y%m%d-%H%M%S")
+    return DatasetFolder(min(parent.glob(f"*-{key}"), default=parent / f"{now}-{key}"))
+
+
 def start_run(folder: DatasetFolder, key: str, extractors: set[str]) -> DatasetFolder:
     """Make a run's folder, which holds all that a refit needs, whatever is extracted later.
 
     Only a run with the same `key`, which would give the same results, writes to it again.
     """
-    earlier = sorted((folder.path / "runs").glob(f"*-{key}"))
-    now = datetime.datetime.now().strftime("%Y%m%d-%H%M%S")
-    run = DatasetFolder(earlier[0] if earlier else folder.path / "runs" / f"{now}-{key}")
-    for name in ("dataset.json", "images.csv", "copies.csv"):
-        copy_file(folder.path / name, run.path / name)
+    run = dated_folder(folder.path / "runs", key)
+    for name in ("dataset.json", "images.csv", "copies.csv", SHEET_COLUMNS):
+        if (folder.path / name).exists():
+            copy_file(folder.path / name, run.path / name)
     for name in extractors:
         copy_file(folder.cache(name), run.cache(name))
     return run
@@ -62,6 +86,9 @@ def publish(folder: DatasetFolder, run: DatasetFolder, settings: RunSettings) ->
     """Make the data set's fixed names show `run`."""
     record = replace(settings, run=run.path.name)
     write_record(run.path / "run.json", record)
+    if (folder.path / "report.html").exists() and (folder.path / "run.json").exists():
+        kept = latest_run(folder).path / "report.html"
+        log.info("The earlier report is kept as %s. Run `report` for one on these results.", kept)
     # While the names show two runs at once, nothing claims that they show one.
     for name in ("run.json", *TABLES, *MADE_BY_REPORT):
         _remove(folder.path / name)
@@ -72,7 +99,8 @@ def publish(folder: DatasetFolder, run: DatasetFolder, settings: RunSettings) ->
     for name, path in models.items():
         copy_file(path, folder.path / "models" / name)
     for name in TABLES:
-        copy_file(run.path / name, folder.path / name)
+        if (run.path / name).exists():
+            copy_file(run.path / name, folder.path / name)
     write_record(folder.path / "run.json", record)
 
 

@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 
 from features.registry import DEFAULT_EXTRACTORS
-from pipeline.comparison.classification import NETWORK
+from pipeline.comparison.results import NETWORK
 from pipeline.datasets.manifest import Protocol
 from pipeline.experiments.reproduce.bench import Bench, summarised
 
@@ -14,11 +14,13 @@ THEIRS, LEAK_FREE = Protocol(split="random"), Protocol()
 
 
 def ensemble_edc(bench: Bench) -> pd.DataFrame:
+    """The ensemble paper's table on EDC, under its split and under two fairer ones."""
     runs = [("edc", THEIRS), ("edc", LEAK_FREE), ("edc-fair", LEAK_FREE)]
     return summarised([bench.predictions(name, DEFAULT_EXTRACTORS, how) for name, how in runs])
 
 
 def ensemble_beh(bench: Bench) -> pd.DataFrame:
+    """Its table on BEH, with and without balancing."""
     cbam = partial(bench.predictions, "beh", ["inception-cbam"])
     runs = [
         cbam(how, balance) for how in (THEIRS, LEAK_FREE) for balance in ("none", "smote-tomek")
@@ -33,6 +35,7 @@ def attention_cnn(bench: Bench) -> pd.DataFrame:
 
 
 def attention_leak_free(bench: Bench) -> pd.DataFrame:
+    """The same network on splits that keep patients and duplicates together."""
     protocol = Protocol(test_share=0.2)
     return _by_softmax(
         [bench.predictions(n, ["attention-cnn"], protocol) for n in ("acrima", "drishti")]
@@ -40,6 +43,7 @@ def attention_leak_free(bench: Bench) -> pd.DataFrame:
 
 
 def attention_baselines(bench: Bench, test_share: float) -> pd.DataFrame:
+    """The attention CNN beside AlexNet and ResNet-50."""
     networks = ["attention-cnn", "alexnet", "resnet50"]
     protocol = Protocol(split="random", test_share=test_share)
     return _by_softmax([bench.predictions(n, networks, protocol) for n in ("acrima", "drishti")])

@@ -1,4 +1,4 @@
-"""The best configuration for each set, chosen afresh on each split's validation rows."""
+"""The best configuration for each set, as `classify` recommends it afresh on each split."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -8,7 +8,6 @@ import pandas as pd
 
 from features.disc.bundle import TRAINING_LIST
 from features.recipe import Recipe
-from pipeline.comparison.scoring import best_on_validation, model_names
 from pipeline.core.errors import MissingDataError
 from pipeline.datasets.manifest import Protocol
 from pipeline.experiments.reproduce.bench import Bench, summarised
@@ -45,7 +44,7 @@ def fine_tuned(bench: Bench) -> pd.DataFrame:
     """The frozen ones, and InceptionV3+CBAM alone or joined. Drishti is too small to train it."""
     trained = [Recipe(name=n, crop="none") for n in ("inception-cbam", "dinov2+inception-cbam")]
     datasets = [name for name in SETS if name != "drishti"]
-    return _search(bench, lambda name: [*_frozen(name), *trained], datasets, TRAINED_SEEDS)
+    return _search(bench, lambda name: [*_frozen(name), *trained], datasets, TRAINED_SEEDS, True)
 
 
 def _frozen(dataset: str) -> list[Recipe]:
@@ -60,13 +59,14 @@ def _search(
     candidates: Callable[[str], Sequence[Recipe]],
     datasets: Iterable[str] = SETS,
     seeds: range = SEEDS,
+    train_folds: bool = False,
 ) -> pd.DataFrame:
     winners = []
     for dataset, seed in product(datasets, seeds):
         protocol = Protocol(split=SETS[dataset], seed=seed)
-        recipes = (replace(one, seed=seed) for one in candidates(dataset))
-        tried = pd.concat(bench.predictions(dataset, [one], protocol) for one in recipes)
-        winners.append(tried[model_names(tried) == best_on_validation(tried)])
+        recipes = [replace(one, seed=seed) for one in candidates(dataset)]
+        tried = bench.predictions(dataset, recipes, protocol, train_folds=train_folds)
+        winners.append(tried[tried["recommended"]])
     chosen = pd.concat(winner.head(1) for winner in winners)
     names = (chosen["features"] + " " + chosen["classifier"]).groupby(chosen["dataset"].to_numpy())
     table = summarised(winners, by=[])

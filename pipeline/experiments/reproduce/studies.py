@@ -12,12 +12,14 @@ from sklearn.preprocessing import StandardScaler
 from cdr.errors import MeasurementError
 from cdr.method import segment
 from classifiers.balancing import smote_tomek
-from classifiers.fitting import Rows, fit_all
+from classifiers.choices import Choices
+from classifiers.fitting import Fit, Plan
 from classifiers.members import member
-from classifiers.metrics import auc, bootstrap, metrics, with_intervals
+from classifiers.metrics import auc, summarise
+from classifiers.paired import Differences
 from features.recipe import Crop, Recipe
-from pipeline.comparison.classification import NETWORK
 from pipeline.comparison.matrices import Matrix
+from pipeline.comparison.results import NETWORK
 from pipeline.datasets.manifest import Protocol
 from pipeline.datasets.outlines import OUTLINES
 from pipeline.datasets.sources import open_dataset
@@ -54,10 +56,10 @@ def cbam(bench: Bench) -> pd.DataFrame:
     rows = []
     for classifier in (NETWORK, "sle", "dle"):
         chosen = runs[runs["classifier"] == classifier]
-        both = [over_splits(chosen[chosen["features"] == name]) for name in names]
-        difference = [{m: a[m] - b[m] for m in a} for a, b in zip(*both, strict=True)]
-        for name, (point, draws) in zip([*names, "difference"], [*both, difference], strict=True):
-            rows.append({"features": name, "classifier": classifier} | with_intervals(point, draws))
+        both = [chosen[chosen["features"] == name] for name in names]
+        found = [*map(over_splits, both), _difference(both)]
+        for name, metrics in zip([*names, "difference"], found, strict=True):
+            rows.append({"features": name, "classifier": classifier, **metrics})
     return pd.DataFrame(rows)
 
 
@@ -85,15 +87,24 @@ def resampling(bench: Bench) -> pd.DataFrame:
     rows = []
     for when, (X, y) in {
         "after the split": real,
-        "before the split": smote_tomek(*real, 0),
+        "before the split": smote_tomek(real[1], 0).fit_resample(*real),
     }.items():
-        train, rest = train_test_split(np.arange(len(y)), test_size=0.2, stratify=y, random_state=0)
-        held, test = train_test_split(rest, test_size=0.5, stratify=y[rest], random_state=0)
-        model = fit_all(Rows(X[train], y[train]), Rows(X[held], y[held]))["sle"]
+        train, test = train_test_split(np.arange(len(y)), test_size=0.1, stratify=y, random_state=0)
+        model = Fit.of(X[train], y[train], Plan()).models("smote-tomek", Choices())["sle"]
         score = model.predict_proba(X[test])[:, 1]
-        figures = with_intervals(metrics(y[test], score), bootstrap(y[test], score, test))
-        rows.append({"balanced": when} | figures)
+        rows.append({"balanced": when, **summarise(y[test], score, test)})
     return pd.DataFrame(rows)
+
+
+def _difference(both: list[pd.DataFrame]) -> dict[str, float]:
+    y, groups, seeds = (both[0][column].to_numpy() for column in ("label", "group", "seed"))
+    scores = np.column_stack([one["probability"] for one in both])
+    tests = {
+        "accuracy": Differences.of_accuracy(y, scores, groups).between(0, 1),
+        "auc": Differences.of_auc(y, scores, groups, seeds).between(0, 1),
+    }
+    endings = {"difference": "", "low": "_low", "high": "_high"}
+    return {name + end: test[key] for name, test in tests.items() for key, end in endings.items()}
 
 
 def _linear_score(X: np.ndarray, y: np.ndarray, held_out: np.ndarray) -> np.ndarray:

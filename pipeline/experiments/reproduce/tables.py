@@ -38,7 +38,27 @@ def reproduce(
     data_root: StrPath = "data",
     artifacts: StrPath | Workspace = "artifacts",
 ) -> dict[str, pd.DataFrame]:
-    """Build the named tables, or all for which there is data, into `reproduce/NAME.csv`."""
+    """Build the named tables, or all for which there is data, into `reproduce/NAME.csv`.
+
+    Parameters
+    ----------
+    tables : sequence of str, optional
+        The tables' names, as the page of results gives them.
+    data_root, artifacts : str or Path
+        Where the public sets lie, and where the outputs go.
+
+    Returns
+    -------
+    dict
+        Each table by its name.
+
+    Examples
+    --------
+    >>> import pipeline
+    >>> pipeline.reproduce(["nine"])
+    Traceback (most recent call last):
+    pipeline.core.errors.InputError: No table is called 'nine'. Use handcrafted, ensemble-edc, ...
+    """
     if unknown := set(tables) - set(TABLES):
         raise InputError(f"No table is called {listed(unknown)}. Use {', '.join(TABLES)}.")
     workspace = Workspace.at(artifacts)
@@ -51,7 +71,7 @@ def reproduce(
         except MissingDataError as error:
             if tables:
                 raise
-            log.warning(f"Skipped {name}: {error}")
+            log.warning("Skipped %s: %s", name, error)
         else:
             write_csv(bench.workspace.path / f"{name}.csv", built[name])
     if not built:

@@ -10,6 +10,7 @@ from safetensors.numpy import load_file
 import pipeline
 from features.recipe import Recipe
 from features.registry import extractor
+from pipeline.extraction.recipes import shared
 from tests.helpers import ROOT, glaucoma
 
 
@@ -34,6 +35,9 @@ def thinned(eyes, keep):
         (lambda eyes: ["extract", "--dataset", thinned(eyes, 3)], "too few glaucoma"),
         (lambda eyes: ["extract", "--dataset", eyes / "normal"], "no class folders"),
         (lambda eyes: ["extract", "--dataset", eyes, "--labels", "gone.csv"], "no file gone.csv"),
+        (lambda eyes: ["extract", "--features", "cdr", "--epochs", 5], "would ignore --epochs"),
+        (lambda eyes: ["extract", "--features", "dinov2", "--grid"], "would ignore --grid"),
+        (lambda eyes: ["extract", "--features", "gone.csv"], "no file gone.csv"),
         (lambda eyes: ["classify"], "Nothing has been extracted"),
         (lambda eyes: ["screen", eyes / "gone", "--out", eyes / "out"], "no file or folder"),
         (
@@ -49,6 +53,26 @@ def test_a_mistake_gets_its_cause_and_no_traceback(eyes, artifacts, arguments, c
     assert cause in result.output
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["classify", "--data-root", "data"],
+        ["refit", "model.joblib", "--artifacts", "artifacts"],
+        ["classify", "--dataset", "acrima", "--dataset", "edc"],
+    ],
+)
+def test_an_option_that_would_be_ignored_is_refused(arguments):
+    assert glaucoma(*arguments).exit_code == 2
+
+
+def test_epochs_leave_the_frozen_baseline_frozen():
+    def epochs(*names):
+        return [one.epochs for one in shared(Recipe(name="", epochs=5), names)]
+
+    assert epochs("cdr", "inception", "inception-cbam") == [None, 0, 5]
+    assert epochs("cdr+inception") == [None, 5]
+
+
 def test_the_main_job_from_end_to_end(eyes, artifacts, tmp_path):
     result = glaucoma(
         "run",
@@ -56,6 +80,7 @@ def test_the_main_job_from_end_to_end(eyes, artifacts, tmp_path):
         eyes,
         "--artifacts",
         artifacts,
+        "--no-baselines",
         "--epochs",
         1,
         "--features",

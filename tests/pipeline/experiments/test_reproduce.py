@@ -13,22 +13,21 @@ from pipeline.storage.workspace import Workspace
 LABELS = np.arange(20) % 2
 
 
-def scored(dataset, features, classifier, protocol, *, wrong=0, validation_auc=0.5):
+def scored(dataset, features, classifier, protocol, *, wrong=0, recommended=False):
     """A model's test predictions, of which the first `wrong` are wrong."""
     return pd.DataFrame(
         {"label": LABELS, "probability": LABELS ^ (np.arange(20) < wrong), "group": range(20)}
     ).assign(
         dataset=dataset, features=features, balance="none", classifier=classifier, n_seen=0,
-        validation_auc=validation_auc, validation_brier=0.1, shortcut_accuracy=0.5,
+        recommended=recommended, shortcut_accuracy=0.5,
         shortcut_auc=0.5, **asdict(protocol),
     )  # fmt: skip
 
 
-def test_validation_picks_the_best_configuration_whatever_the_test_says():
+def test_the_recommended_configuration_counts_whatever_the_test_says():
     class Misleading:
-        def predictions(self, dataset, recipes, protocol):
-            name = recipes[0].name
-            good = {"wrong": 4, "validation_auc": 0.9} if "+" in name else {}
+        def predictions(self, dataset, recipes, protocol, train_folds):
+            name, good = recipes[-1].name, {"wrong": 4, "recommended": True}
             return pd.concat(
                 [
                     scored(dataset, name, "lr", protocol),
@@ -45,11 +44,10 @@ def test_a_fine_tuned_candidate_trains_with_its_splits_seed():
     trained = set()
 
     class Recording:
-        def predictions(self, dataset, recipes, protocol):
-            name, seed = recipes[0].name, recipes[0].seed
-            if "cbam" in name:
-                trained.add((seed, protocol.seed))
-            return scored(dataset, name, "lr", protocol)
+        def predictions(self, dataset, recipes, protocol, train_folds):
+            assert train_folds
+            trained.update((one.seed, protocol.seed) for one in recipes if "cbam" in one.name)
+            return scored(dataset, recipes[0].name, "lr", protocol, recommended=True)
 
     assert search.fine_tuned(Recording())["splits"].tolist() == [3, 3, 3]
     assert trained == {(0, 0), (1, 1), (2, 2)}
@@ -67,7 +65,7 @@ def test_cbams_gain_is_a_paired_difference():
     table = studies.cbam(Paired()).set_index(["features", "classifier"])
     gain = table.loc["difference", "sle"]
     assert gain["accuracy"] == pytest.approx(0.05)
-    assert gain["accuracy_low"] == 0  # unpaired resamples would reach far below
+    assert -0.1 < gain["accuracy_low"] < 0  # unpaired, it would reach -0.23
 
 
 def test_a_split_is_classified_once(eyes, artifacts, monkeypatch):

@@ -13,6 +13,11 @@ from pipeline.datasets.demo import synthetic_eye
 from tests.helpers import glaucoma, save
 
 
+@pytest.fixture(autouse=True)
+def fewest_folds(monkeypatch):
+    monkeypatch.setattr("pipeline.comparison.classification.default_folds", lambda _: (2, 1))
+
+
 def new_eye(path):
     return save(path, synthetic_eye(0.4, np.random.default_rng(99)))
 
