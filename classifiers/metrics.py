@@ -135,15 +135,6 @@ def mean_with_interval(values: np.ndarray, groups: np.ndarray) -> tuple[float, f
     return float(np.mean(values)), *interval(np.concatenate(means))
 
 
-def with_intervals(point: Metrics, draws: Metrics) -> dict[str, float]:
-    """Return each metric with the middle 95% of its draws."""
-    row = {}
-    for name, value in point.items():
-        row[name] = float(value[0])
-        row[f"{name}_low"], row[f"{name}_high"] = interval(draws[name])
-    return row
-
-
 def _decision_intervals(
     positive: np.ndarray, predicted: np.ndarray, groups: np.ndarray, rng: np.random.Generator
 ) -> dict[str, tuple[float, float]]:

@@ -47,8 +47,9 @@ def thinned(eyes, keep):
         (lambda eyes: ["reproduce", "--table", "nine"], "ensemble-edc"),
     ],
 )
-def test_a_mistake_gets_its_cause_and_no_traceback(eyes, artifacts, arguments, cause):
-    result = glaucoma(*arguments(eyes), "--artifacts", artifacts)
+def test_a_mistake_gets_its_cause_and_no_traceback(eyes, monkeypatch, arguments, cause):
+    monkeypatch.chdir(eyes.parent)
+    result = glaucoma(*arguments(eyes))
     assert result.exit_code == 1
     assert cause in result.output
 
