@@ -6,7 +6,7 @@ from classifiers.paired import Differences
 
 # Averages first, since they vary least from one sample to the next, and then the simplest.
 STEADIEST_FIRST = ("sle", "dle", "lr", "svm", "mlp", "rf", "knn", "xgb", "lgbm", "ada")
-NEGLIGIBLE = 0.005  # of AUC
+NEGLIGIBLE = 0.01  # of AUC
 
 
 def ranking(aucs: Differences, classifiers: Sequence[str], costs: Sequence[tuple]) -> list[int]:
@@ -20,7 +20,7 @@ def ranking(aucs: Differences, classifiers: Sequence[str], costs: Sequence[tuple
     auc = aucs.difference[:, 0].round(9)
     while left:
         best = max(left, key=lambda model: auc[model])
-        equals = [m for m in left if auc[best] - auc[m] <= max(NEGLIGIBLE, aucs.error[best, m])]
+        equals = [m for m in left if auc[best] - auc[m] <= aucs.error[best, m]]
         steadiest = min((classifiers[m] for m in equals), key=STEADIEST_FIRST.index)
         equals = [m for m in equals if classifiers[m] == steadiest]
         equals = [m for m in equals if auc[equals].max() - auc[m] <= NEGLIGIBLE]

@@ -16,7 +16,9 @@ LEGEND = (
 def verdict(outcome: Outcome) -> list[str]:
     """Return the recommendation with its grounds, the figure to quote, and the baselines."""
     best, headline = outcome.recommended, outcome.headline.iloc[0]
-    figures = f"AUC {with_range(headline, 'auc')} and accuracy {with_range(headline, 'accuracy')}"
+    figures = "AUC {}, accuracy {}, sensitivity {} and specificity {}".format(
+        *(with_range(headline, name) for name in ("auc", "accuracy", "sensitivity", "specificity"))
+    )
     counts = f"{headline['n']} images"
     if headline["n_patients"] < headline["n"]:
         counts += f" of {headline['n_patients']} patients"
@@ -127,12 +129,13 @@ def _grounds(outcome: Outcome) -> str:
         return "It had the highest AUC on the validation split."
     where = "the validation split"
     if best["validated_on"] == "folds":
-        where = f"{settings.repeats} x {settings.folds} folds outside the test split"
+        drawn = f", drawn {settings.repeats} times" if settings.repeats > 1 else ""
+        where = f"{settings.folds} folds outside the test split{drawn}"
     found = f"AUC {with_range(best, 'validation_auc')} on {best['n_validation']} images"
     if best["validated_on"] == "seen images":
         return f"It ranks first with {found}, which its disc networks had seen."
     if not best["contender"]:
-        return f"In {where} it has {found}, which leads the others' best by over a standard error."
+        return f"In {where}, it has {found}, which leads the others' best by over a standard error."
     return (
         f"It ranks first in {where}, with {found}. Among the models within one standard error of "
         "the best, an average or else the simplest is preferred."

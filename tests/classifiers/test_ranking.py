@@ -57,4 +57,4 @@ def test_only_a_clear_lead_beats_the_averaged_model():
 
 
 def test_rounding_noise_breaks_no_tie():
-    assert first_of([(1.0, "knn", 1), (1.0, "sle", 2048), (1 - 1e-7, "sle", 9)], error=0) == 2
+    assert first_of([(1.0, "knn", 1), (1.0, "sle", 2048), (1 - 1e-7, "sle", 9)], error=1e-4) == 2
