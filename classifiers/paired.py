@@ -4,21 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import stdtr, stdtrit
 
-from classifiers.intervals import Z, effective_size, group_shares, placements
+from classifiers.intervals import TAIL, effective_size, group_shares, placements
 
 
 @dataclass(frozen=True)
 class Differences:
     """A metric's difference between every two models, and its standard error, as square arrays.
 
-    The error is that of equal models, from each patient's part in the difference. It also allows
-    for a disagreement that no patient happened to show (after Agresti and Min 2005).
+    The error comes from each patient's part in the difference. It also allows for a disagreement
+    that no patient happened to show (after Agresti and Min 2005).
     """
 
     difference: np.ndarray
     error: np.ndarray
+    degrees_of_freedom: float = np.inf
 
     @classmethod
     def of_auc(
@@ -26,31 +27,34 @@ class Differences:
     ) -> "Differences":
         """Compare the AUCs of the columns of `scores`: DeLong's test, for clustered rows."""
         placed = [placements(y, column, strata) for column in scores.T]
-        shares = np.array([group_shares(one, y, groups) for one in placed])
-        unseen = sum(0.25 / effective_size(groups[y == label]) ** 2 for label in (0, 1))
-        return cls._of(shares.sum(axis=1) / 2, shares, unseen)
+        shares = np.array([group_shares(one - one.mean(), y, groups) for one in placed])
+        sizes = np.array([effective_size(groups[y == label]) for label in (0, 1)])
+        return cls._of(np.mean(placed, axis=1), shares, np.sum(0.25 / sizes**2), sizes.min())
 
     @classmethod
     def of_accuracy(cls, y: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> "Differences":
         """Compare the accuracies of the columns of `scores`: McNemar's test, for clustered rows."""
         right = (scores.T > 0.5) == y
         shares = np.array([group_shares(one, np.zeros_like(y), groups) for one in right])
-        return cls._of(shares.sum(axis=1), shares, 1 / effective_size(groups) ** 2)
+        return cls._of(shares.sum(axis=1), shares, 1 / effective_size(groups) ** 2, np.inf)
 
     @classmethod
-    def _of(cls, values: np.ndarray, shares: np.ndarray, unseen: float) -> "Differences":
+    def _of(
+        cls, values: np.ndarray, shares: np.ndarray, unseen: float, freedom: float
+    ) -> "Differences":
         products = shares @ shares.T
         squares = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
-        return cls(np.subtract.outer(values, values), np.sqrt(squares + unseen))
+        return cls(np.subtract.outer(values, values), np.sqrt(squares + unseen), freedom)
 
     def between(self, first: int, second: int) -> dict[str, float]:
         """Return the `difference`, its 95% interval as `low` and `high`, and the two-sided `p`."""
         difference, error = self.difference[first, second], self.error[first, second]
+        margin = error * stdtrit(self.degrees_of_freedom, 1 - TAIL)
         return {
             "difference": difference,
-            "low": max(-1.0, difference - Z * error),
-            "high": min(1.0, difference + Z * error),
-            "p": 2 * ndtr(-abs(difference) / error),
+            "low": max(-1.0, difference - margin),
+            "high": min(1.0, difference + margin),
+            "p": 2 * stdtr(self.degrees_of_freedom, -abs(difference) / error),
         }
 
 

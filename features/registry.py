@@ -52,7 +52,7 @@ EXTRACTORS: dict[str, Extractor] = {
     ),
     "dinov2": Deep(
         builder="dinov2.dinov2", size=224, pretrained=pretrained.DINOV2_SMALL,
-        frozen_through="block7", learning_rate=3e-5, crop="disc",
+        frozen_through="block7", learning_rate=3e-5, crop="disc", convolutional=False,
     ),
     SCREENING: Screening(),
     "clinical": Clinical(),

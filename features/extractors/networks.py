@@ -55,6 +55,8 @@ class Deep(Extractor):
         The metric that chooses the epoch to keep.
     augmentation : Augmentation
         The random changes to training images.
+    convolutional : bool, default=True
+        Whether Grad-CAM can explain it.
 
     Examples
     --------
@@ -77,6 +79,7 @@ class Deep(Extractor):
     augmentation: Augmentation = GENTLE
     crop: Crop = "none"
     equalise: bool = False
+    convolutional: bool = True
 
     runs_networks = True
 

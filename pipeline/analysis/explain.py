@@ -92,7 +92,7 @@ def explain_folder(
     for matrix in read_matrices(folder, features, table):
         recipe = matrix.extractors[0].recipe
         deep = EXTRACTORS.get(recipe.name)
-        if not isinstance(deep, Deep) or len(matrix.parts) > 1:
+        if not (isinstance(deep, Deep) and deep.convolutional) or len(matrix.parts) > 1:
             continue
         from features.gradcam import give_linear_score, grad_cam
 

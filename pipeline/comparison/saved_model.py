@@ -89,7 +89,7 @@ class SavedModel:
             raise InputError(f"The prevalence is a share between 0 and 1; not {prevalence}.")
         prevalence = prevalence or self.metadata.training_prevalence or self.metadata.prevalence
         inputs = gather(images)
-        values = self._looked_up([one.name for one in inputs], table) if table else {}
+        values = self._looked_up([one.path for one in inputs], table) if table else {}
 
         def predict_one(row: int) -> tuple[str, str, float]:
             try:

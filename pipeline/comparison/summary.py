@@ -3,6 +3,7 @@
 import pandas as pd
 
 from pipeline.comparison.baselines import RATIO, SCREENING_MODEL
+from pipeline.comparison.nested import is_too_small
 from pipeline.comparison.outcome import Outcome
 from pipeline.comparison.scoring import with_range
 from pipeline.datasets.sources import DEMO
@@ -26,7 +27,7 @@ def verdict(outcome: Outcome) -> list[str]:
         estimate = (
             f"The test split of {best['n_test']} images is too small to mean much, so the figure "
             f"to quote is a nested estimate over {counts}, in which each fold chose its own model: "
-            f"{figures}."
+            f"{figures}. On the test split alone, it has AUC {with_range(best, 'auc')}."
         )
     else:
         estimate = f"On the test split, {counts}, it has {figures}."
@@ -42,7 +43,7 @@ def verdict(outcome: Outcome) -> list[str]:
 
 def caveats(outcome: Outcome) -> list[str]:
     """Return what a reader must know before trusting the figures."""
-    dataset, sentences = outcome.run.metadata(), []
+    dataset, table, sentences = outcome.run.metadata(), outcome.run.usable(), []
     if not outcome.settings.folds:
         sentences.append(
             "Release 0.2.0 made this run. The intervals in its table are too narrow on few images, "
@@ -55,9 +56,14 @@ def caveats(outcome: Outcome) -> list[str]:
             f"There is no baseline from the {' or the '.join(missing)}. To add it, run `extract` "
             "with --features screening, and `classify` again."
         )
+    if not outcome.is_nested and is_too_small(table[table["split"] == "test"]):
+        sentences.append(
+            "The test split is too small to mean much, and no nested estimate could be made of "
+            "this run. `cross-validate` scores every image."
+        )
     if dataset.split == "random":
         sentences.append("The split is by image, so patients and copies may leak into the test.")
-    elif unknown := (outcome.run.usable()["patient"] == "").sum():
+    elif unknown := (table["patient"] == "").sum():
         sentences.append(
             f"The patients of {unknown} images are unknown, so each counts as its own patient, "
             "and leakage by patient was not checked."
@@ -74,8 +80,9 @@ def model_title(row: pd.Series) -> str:
 
 
 def comparison_table(outcome: Outcome) -> pd.DataFrame:
-    """Return each model's main metrics, as text."""
-    results, rows = outcome.results, [row for _, row in outcome.results.iterrows()]
+    """Return each model's main metrics as text, from the first in rank to the last."""
+    results = outcome.results.sort_values("rank", kind="stable")
+    rows = [row for _, row in results.iterrows()]
     marks = results["differs_from_recommended"].map({True: "", False: "="})
     return pd.DataFrame(
         {

@@ -35,6 +35,15 @@ def test_a_difference_is_that_of_the_metrics_and_repeats_add_no_certainty():
     assert twice.between(0, 1) == pytest.approx(once)
 
 
+def test_a_perfect_model_beats_chance_among_24_patients_but_not_among_6():
+    def p(patients):
+        y = np.arange(patients) % 2
+        scores = np.column_stack([y, 0 * y])
+        return Differences.of_auc(y, scores, np.arange(patients)).between(0, 1)["p"]
+
+    assert p(24) < 0.001 < 0.05 < p(6)
+
+
 def test_single_images_get_mcnemars_p_value():
     scores = np.array([[1, 0]] * 60 + [[0, 1]] * 40 + [[1, 1]] * 100)
     found = Differences.of_accuracy(np.ones(200, int), scores, np.arange(200)).between(0, 1)
