@@ -15,6 +15,7 @@ from features.disc.bundle import Bundle
 from pipeline.datasets.splits import assign_groups
 from pipeline.screening.change import FLAGS, changes_table
 from pipeline.screening.folder import ScreeningFolder
+from pipeline.screening.visits import in_time
 
 NOISE_QUANTILE = 0.975  # leaves room below 5% of stable eyes
 SIDES = {"OD": "right", "OS": "left"}
@@ -41,11 +42,14 @@ def grape(public: sets.Sets) -> pd.DataFrame:
     )
 
 
-def pairs(results: pd.DataFrame) -> pd.DataFrame:
-    """Return every two gradable photographs of one eye, with the difference of their ratios."""
-    shots = results[(results["status"] == "ok") & (results["eye"] != "")].reset_index()
-    both = shots.merge(shots, on=["group", "eye"], suffixes=("", "_other"))
-    both = both[both["index"] < both["index_other"]]
+def pairs(results: pd.DataFrame, folder: Path) -> pd.DataFrame:
+    """Pair each eye's first gradable photograph with each later one whose vessels match it."""
+    shots = results[(results["status"] == "ok") & (results["eye"] != "")]
+    shots = shots.assign(order=in_time(shots["name"])).sort_values("order")
+    first = shots.drop_duplicates(["group", "eye"])
+    both = shots.drop(first.index).merge(first, on=["group", "eye"], suffixes=("", "_other"))
+    ids = zip(both["id"], both["id_other"], strict=True)
+    both = both[[bool(ScreeningFolder(folder).pictures.aligned(*pair)) for pair in ids]]
     return both.assign(difference=(both["vcdr"] - both["vcdr_other"]).abs())
 
 
@@ -56,9 +60,11 @@ def main(data_root: Path, artifacts: Path) -> None:
     """Print the noise that the development patients give, and how the bundle's own fares."""
     public, noise = sets.Sets(data_root, artifacts), Bundle.open().manifest.vcdr_noise
     visits = grape(public)
-    stable = pairs(visits[~visits["progressing"]])
+    stable = pairs(visits[~visits["progressing"]], public.folder("grape"))
     kinds = {
-        "HYGD, repeated shots": pairs(public.screened("hygd", held_out_only=False)),
+        "HYGD, repeated shots": pairs(
+            public.screened("hygd", held_out_only=False), public.folder("hygd")
+        ),
         "GRAPE, one camera": stable[stable["camera"] == stable["camera_other"]],
         "GRAPE, two cameras": stable[stable["camera"] != stable["camera_other"]],
     }
@@ -69,7 +75,10 @@ def main(data_root: Path, artifacts: Path) -> None:
     for name, found in kinds.items():
         tested = found[found["held_out"]]
         beyond = rate(tested["difference"] > noise, tested["group"])
-        click.echo(f"| {name} | {tested['difference'].quantile(0.95):.3f} | {beyond} |")
+        spreads = (
+            f"{rows['difference'].quantile(0.95):.3f} ({len(rows)})" for rows in (found, tested)
+        )
+        click.echo(f"| {name} | {' | '.join(spreads)} | {beyond} |")
 
     changes = changes_table(visits, noise)
     eyes = changes.drop_duplicates(["patient", "eye"], keep="last")

@@ -16,7 +16,9 @@ from benchmarks import sets
 from benchmarks.sets import rate
 from cdr.window import Window, resize
 from features.disc.views import MIN_SIDE
+from pipeline.comparison.scoring import with_range
 from pipeline.datasets.public import hygd_sheet
+from pipeline.screening.evaluation import score_screening
 
 SETS = ("hygd", "drishti", "refuge", "acrima")
 EACH_SET = 10  # referred eyes, and as many routine ones
@@ -77,13 +79,21 @@ def _spoiled(
 @sets.data_root
 @sets.artifacts
 def main(data_root: Path, artifacts: Path) -> None:
-    """Print each spoiling's harm on held-out photographs, and each set's share of refusals."""
+    """Print each spoiling's harm on held-out photographs, and each set's refusals and rates."""
     public = sets.Sets(data_root, artifacts)
     screened = {name: public.screened(name) for name in (*SETS, "edc", "harvard", "grape")}
     grades = pd.read_csv(hygd_sheet(data_root / "hygd"), index_col="Image Name")["Quality Score"]
     hygd = screened["hygd"].assign(grade=screened["hygd"]["name"].map(grades))
     for name, rows in (screened | {"hygd, quality 4 and up": hygd[hygd["grade"] >= 4]}).items():
-        click.echo(f"| {name} | {rate(rows['status'] != 'ok', rows['group'])} |")
+        cells = [name, rate(rows["status"] != "ok", rows["group"])]
+        if rows["label"].nunique() == 2:
+            scores = score_screening(rows)
+            cells += [
+                with_range(scores, metric) for metric in ("auc", "sensitivity", "specificity")
+            ]
+        else:
+            cells += ["", rate(rows["action"] == "refer", rows["group"])]
+        click.echo(f"| {' | '.join(cells)} |")
     agreement = hygd["quality"].corr(hygd["grade"], method="spearman")
     click.echo(f"Rank correlation with HYGD's quality: {agreement:.2f}, {hygd['quality'].count()}")
 

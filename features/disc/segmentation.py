@@ -24,8 +24,9 @@ if TYPE_CHECKING:
 MASK_SIZE = 320
 MAX_PASSES = 4
 SETTLED = 0.08  # how far the disc may still move or grow in a pass, in diameters
-# Signs of a montage: the picture's shape, the disc's share of it, and the locator's map.
-ELONGATED, SMALL_DISC, FAINT_PEAK = 1.5, 0.1, 0.15
+# Signs of a montage: the field's shape, its share of the picture, the disc's share of the field,
+# and a second peak in the locator's map.
+ELONGATED, PART, SMALL_DISC, FAINT_PEAK = 1.5, 0.55, 0.1, 0.15
 NO_DISC = "no optic disc is visible"
 
 
@@ -104,6 +105,7 @@ def locate(image: np.ndarray, locator: Network) -> Location:
     elsewhere = np.hypot(columns - box.x, rows - box.y) > 1.5 * max(box.width, box.height)
     may_have_twin = (
         max(field.width, field.height) > ELONGATED * min(field.width, field.height)
+        or field.width * field.height < PART * image.shape[0] * image.shape[1]
         or max(box.width, box.height) < SMALL_DISC * locator.size
         or float((heat * elsewhere).max()) > FAINT_PEAK
     )
@@ -111,14 +113,16 @@ def locate(image: np.ndarray, locator: Network) -> Location:
 
 
 def far_halves(image: np.ndarray, disc: Window) -> list[np.ndarray]:
-    """Return the halves of the picture, one across and one down, that hold none of `disc`."""
+    """Return the halves of the picture, one across and one down, that lie beyond `disc`."""
+
+    def beyond(centre: float, extent: float, length: int) -> slice:
+        if centre < length / 2:
+            return slice(int(max(length / 2, centre + extent / 2)), None)
+        return slice(max(0, int(min(length / 2, centre - extent / 2))))
+
     height, width = image.shape[:2]
-    halves = []
-    if abs(disc.x - width / 2) > disc.width * 0.6:
-        halves.append(image[:, width // 2 :] if disc.x < width / 2 else image[:, : width // 2])
-    if abs(disc.y - height / 2) > disc.height * 0.6:
-        halves.append(image[height // 2 :] if disc.y < height / 2 else image[: height // 2])
-    return halves
+    halves = image[:, beyond(disc.x, disc.width, width)], image[beyond(disc.y, disc.height, height)]
+    return [half for half in halves if min(half.shape[:2]) > max(disc.width, disc.height)]
 
 
 def segment(

@@ -15,6 +15,7 @@ COLUMNS = [
     "aligned_picture",
 ]  # fmt: skip
 FLAGS = ("larger cup", "smaller cup")
+UNMATCHED = "discs do not match"
 
 
 def changes_table(results: pd.DataFrame, noise: float) -> pd.DataFrame:
@@ -39,6 +40,12 @@ def changes_table(results: pd.DataFrame, noise: float) -> pd.DataFrame:
         baseline_id=baseline["id"],
         aligned_picture="",
     )[COLUMNS].reset_index(drop=True)
+
+
+def with_pictures(changes: pd.DataFrame, pictures: list[str]) -> pd.DataFrame:
+    """Name each aligned picture. Discs that could not be aligned may be of two different eyes."""
+    table = changes.assign(aligned_picture=pictures)
+    return table.assign(change=table["change"].mask(table["aligned_picture"] == "", UNMATCHED))
 
 
 def flagged_eyes(changes: pd.DataFrame) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from pipeline.core.files import MARKER, own_folder, without_apostrophe, write_te
 from pipeline.core.parallel import in_threads
 from pipeline.core.progress import track
 from pipeline.core.records import read_record, to_json, write_record
+from pipeline.screening.change import with_pictures
 from pipeline.screening.masks import MaskFolder
 from pipeline.screening.operating_point import Expectation, OperatingPoint
 from pipeline.screening.pictures import EyePictures
@@ -186,7 +187,7 @@ class ScreeningFolder:
             return name and f"{self.eyes.name}/{name}"
 
         pictures = in_threads(picture, zip(changes["id"], changes["baseline_id"], strict=True))
-        return changes.assign(aligned_picture=list(track(pictures, "aligning", len(changes))))
+        return with_pictures(changes, list(track(pictures, "aligning", len(changes))))
 
     def _has_only_pictures(self) -> bool:
         """A run goes on writing pictures after their folder, with its marker, has been deleted."""

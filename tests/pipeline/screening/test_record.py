@@ -6,6 +6,7 @@ import pytest
 
 import pipeline
 from pipeline.screening.predictor import Predictor
+from tests.helpers import save
 
 
 @pytest.fixture(autouse=True)
@@ -42,7 +43,7 @@ def test_tomorrows_folder_joins_todays_and_costs_only_itself(photograph, screene
         "2024-01-01",
     )
     assert pd.read_csv("out/unmatched.csv").empty
-    assert pd.read_csv("out/changes.csv")["change"].tolist() == ["baseline", "smaller cup"]
+    assert pd.read_csv("out/changes.csv")["change"].tolist() == ["baseline", "discs do not match"]
     assert not Path("out/earlier").exists()
     again = pipeline.screen("tue", "out", add=True)
     assert again.equals(both)
@@ -122,3 +123,12 @@ def test_format_1s_unnamed_calibration_is_asked_for(released):
     table.to_csv("results/results.csv", index=False)
     with pytest.raises(pipeline.InputError, match="--calibration"):
         pipeline.screen("photos", "results")
+
+
+def test_one_eye_at_two_visits_is_aligned_and_within_the_noise(retina):
+    save(Path("in/5_OS_20200101.jpg"), retina)
+    save(Path("in/5_OS_20240101.jpg"), retina[9:, 5:] // 3 * 2)
+    pipeline.screen("in", "out")
+    changes = pd.read_csv("out/changes.csv")
+    assert changes["change"].tolist() == ["baseline", "within noise"]
+    assert all(Path("out", picture).exists() for picture in changes["aligned_picture"])

@@ -92,7 +92,7 @@ def noisy(image):
         (lambda image: image[:, 95:], "cut off"),
         (lambda image: np.pad(image[:345], ((0, 360), (0, 0), (0, 0))), "cut off"),
         (lambda image: np.hstack([image, np.fliplr(image)]), "more than one disc"),
-        (lambda image: np.vstack([image, image]), "more than one disc"),
+        (lambda image: np.vstack([image, image[:40] * 0, image]), "more than one disc"),
         (lambda image: image[..., 1], "red-free"),
         (lambda image: image * np.array([0, 1, 0], np.uint8), "red-free"),
     ],
