@@ -98,7 +98,7 @@ def measure(mask: np.ndarray) -> Measurements:
     if not cup.any():
         raise MeasurementError("no cup was found")
     outer = Ellipse.of(disc)
-    rim = _rim_widths(mask, outer)
+    rim = rim_widths(mask, outer)
     # Rays start at the right and turn clockwise; each quadrant is centred on an axis.
     right, inferior, left, superior = np.roll(rim, RAYS // 8).reshape(4, -1).mean(axis=1)
     return Measurements(
@@ -114,7 +114,9 @@ def measure(mask: np.ndarray) -> Measurements:
     )
 
 
-def _rim_widths(mask: np.ndarray, disc: Ellipse) -> np.ndarray:
+def rim_widths(mask: np.ndarray, disc: Ellipse | None = None) -> np.ndarray:
+    """Return the rim over the disc's diameter on each ray, clockwise from the picture's right."""
+    disc = disc or Ellipse.of(mask >= RIM)
     angles = (np.arange(RAYS) + 0.5) * 2 * np.pi / RAYS
     steps = np.arange(0.25, 1.5 * disc.major, 0.5)
     xs = (disc.x + np.outer(np.cos(angles), steps)).astype(np.float32)

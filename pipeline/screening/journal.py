@@ -39,6 +39,12 @@ class Entry:
     formerly: str = ""
     format: int = 2
 
+    def in_words(self) -> str:
+        """Say what the grader did."""
+        if self.kind == "verdict":
+            return self.verdict or "cleared the verdict"
+        return "corrected the outlines" if self.correction else "reset the outlines"
+
 
 def now() -> str:
     """Return the local time with its offset, as an entry states it."""

@@ -77,7 +77,7 @@ class EyePictures:
 
     def aligned(self, name: str, baseline: str) -> str:
         """Return the file of one close-up registered onto another, or "" if that cannot be done."""
-        target = self.path / f"{name}-on-{baseline}.jpg"
+        target = self._aligned(name, baseline)
         if not target.exists():
             try:
                 moving, fixed = (
@@ -87,6 +87,14 @@ class EyePictures:
             except (MeasurementError, UnreadableImageError):
                 return ""
         return target.name
+
+    def aligned_already(self, name: str, baseline: str) -> str:
+        """Return what `aligned` has written, or "". A first visit needs no aligning."""
+        target = self._aligned(name, baseline)
+        return f"{name}-disc.jpg" if name == baseline else target.name if target.exists() else ""
+
+    def _aligned(self, name: str, baseline: str) -> Path:
+        return self.path / f"{name}-on-{baseline}.jpg"
 
     def outlines(self, name: str) -> Outlines | None:
         """Read the model's outlines of an eye, if it has any."""

@@ -1,8 +1,8 @@
 """What graders have said of a screening's photographs, and which of it stands."""
 
 import threading
-from collections import Counter
 from dataclasses import asdict, dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,10 @@ from pipeline.patients.model import id_key
 from pipeline.screening import reviews_format_1
 from pipeline.screening.corrections import Correction
 from pipeline.screening.folder import ScreeningFolder
-from pipeline.screening.journal import Entry, Journal
+from pipeline.screening.journal import Entry, Journal, Verdict
 from pipeline.screening.results import with_sides
 
-GRAVEST_FIRST = ("glaucoma", "ungradable", "normal")
+GRAVEST_FIRST: tuple[Verdict, ...] = ("glaucoma", "ungradable", "normal")
 STALE_NOTICE = "LISTS-OUT-OF-DATE.txt"
 STALE_TEXT = (
     "Graders have worked here since the tables, the lists and the gallery were written.\n"
@@ -29,7 +29,7 @@ class Review:
 
     history: tuple[Entry, ...] = ()
 
-    @property
+    @cached_property
     def opinions(self) -> dict[str, Entry]:
         """Each grader's latest verdict. 0.2.0's names no grader, and yields to any that does."""
         latest: dict[str, Entry] = {}
@@ -41,18 +41,19 @@ class Review:
                 latest.pop(grader if grader in latest else "", None)
         return {grader: entry for grader, entry in latest.items() if grader} or latest
 
-    @property
+    @cached_property
     def leading(self) -> list[str]:
         """The verdicts that the most graders gave, gravest first. Several mean a tie."""
-        votes = Counter(entry.verdict for entry in self.opinions.values())
-        return [v for v in GRAVEST_FIRST if v in votes and votes[v] == max(votes.values())]
+        said = [entry.verdict for entry in self.opinions.values()]
+        most = max(map(said.count, said), default=None)
+        return [verdict for verdict in GRAVEST_FIRST if said.count(verdict) == most]
 
     @property
     def verdict(self) -> str:
         """The verdict that decides: the majority's or, in a tie, the gravest."""
         return next(iter(self.leading), "")
 
-    @property
+    @cached_property
     def correction(self) -> Correction | None:
         """The corrected outlines that stand."""
         return next((e.correction for e in reversed(self.history) if e.kind != "verdict"), None)
@@ -66,9 +67,14 @@ class Reviews:
         self._journal = Journal(folder.path / "reviews" / "journal.jsonl")
         self._reviews: dict[str, Review] = {}
         self._formerly: dict[str, str] = {}
-        self.count = 0  # of entries, which tells whether anything has changed
+        self.keys: list[str] = []  # of each entry's photograph, in order
         self._take(reviews_format_1.entries(folder))
         self.refresh()
+
+    @property
+    def count(self) -> int:
+        """The number of entries, which tells whether anything has changed."""
+        return len(self.keys)
 
     def key(self, eye: str) -> str:
         """Return what all rows of one photograph share, given a row's `id`."""
@@ -119,7 +125,7 @@ class Reviews:
         reviews = [self.of(eye) for eye in results["id"].tolist()]
         corrections = [review.correction for review in reviews]
         table = results.assign(
-            verdict=[review.verdict if review.history else "" for review in reviews],
+            verdict=[review.verdict for review in reviews],
             corrected=[correction is not None for correction in corrections],
         )
         if not table["corrected"].any():
@@ -136,7 +142,7 @@ class Reviews:
                 self._formerly[entry.photograph] = entry.formerly
             key = self.key(entry.photograph)
             self._reviews[key] = Review((*self.of(key).history, entry))
-        self.count += len(entries)
+            self.keys.append(key)
 
 
 _UNSEEN = Review()

@@ -15,6 +15,7 @@ from pipeline.core.parallel import in_threads
 from pipeline.images.inputs import Input
 from pipeline.patients.model import PatientOptions
 from pipeline.screening.calibration import names_score
+from pipeline.screening.cases import Cases
 from pipeline.screening.folder import ScreeningFolder, ScreeningMetadata
 from pipeline.screening.gallery import write_gallery
 from pipeline.screening.operating_point import OperatingPoint
@@ -137,7 +138,7 @@ def publish(
             patient=results["patient"].mask(results["recognised_by"] == UNPAIRED, "")
         )
     folder.save_tables(replace(tables, results=as_written), unmatched)
-    write_gallery(folder, tables, reviews)
+    write_gallery(Cases(folder, results, reviews, tables), tables.summary(metadata.operating_point))
     reviews.lists_written(count)
     if graded := (tables.results["verdict"] != "").sum():
         log.info("Graders' verdicts on %d photograph(s) decide their patients' actions.", graded)

@@ -1,51 +1,98 @@
-// Sending dropped files and folders to be screened.
+// Sending files to be screened, into the open batch or a new one.
 
-import { post } from "./api.js";
+import { inBatch, post } from "./api.js";
+import { listBatches, openBatch } from "./batch.js";
+import { isTable, withoutOutputs } from "./files.js";
+import { mended, warn } from "./messages.js";
+import { $, state } from "./state.js";
 
 const AT_ONCE = 3;
+const NAMES_SHOWN = 20;
 
-export function picked(input) {
-  return [...input.files].map((file) => ({ name: file.webkitRelativePath || file.name, file }));
+export async function add(all, { ask = false } = {}) {
+  if (!$("#progress").hidden) throw new Error("Wait until these files are screened, and then add the others.");
+  const files = withoutOutputs(all);
+  if (!files.length) throw new Error("There are no photographs there, other than this program's own output.");
+  if (files.filter(isTable).length > 1) throw new Error("Add one patient table at a time.");
+  const where = ask && state.batch?.isScreened ? await askWhere(files.length) : state.batch ? "add" : "new";
+  if (!where) return;
+  await busy(async () => {
+    if (where === "new") {
+      const [folder, below] = files[0].name.split("/");
+      await openBatch((await post("/batches", { name: below ? folder : "" })).key);
+    }
+    const { key } = state.batch;
+    await send(files, key);
+    await join(key);
+  });
 }
 
-export async function dropped(transfer) {
-  const entries = [...transfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
-  return entries.length ? (await Promise.all(entries.map(walk))).flat() : picked(transfer);
+export const addWaiting = () => busy(() => join(state.batch.key));
+
+export async function discardWaiting() {
+  await post(inBatch("discard"));
+  mended("joining");
+  await openBatch(state.batch.key);
 }
 
-async function walk(entry) {
-  if (entry.isFile) {
-    return [{ name: entry.fullPath.slice(1), file: await new Promise(entry.file.bind(entry)) }];
+async function busy(work) {
+  $("#progress").hidden = false;
+  $("#waiting").hidden = true;
+  window.onbeforeunload = (event) => event.preventDefault();
+  try {
+    await work();
+  } finally {
+    $("#progress").hidden = true;
+    window.onbeforeunload = null;
   }
-  const reader = entry.createReader();
-  const found = [];
-  // A reader hands over a folder's entries a hundred at a time.
-  for (let some; (some = await new Promise(reader.readEntries.bind(reader))).length; ) {
-    found.push(...(await Promise.all(some.map(walk))).flat());
-  }
-  return found;
 }
 
-// Resolves to the new batch's key, and a line for each file that has no row in it.
-export async function screen(files, onProgress) {
-  const { key } = await post("/batches");
+function askWhere(count) {
+  const dialog = $("#where");
+  dialog.querySelector("p").textContent = `Where do these ${count} file(s) belong? "${state.batch.name}" is open.`;
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue)));
+}
+
+async function send(files, key) {
   const limit = Number(document.body.dataset.maxBytes);
-  const waiting = files.values();
-  const leftOut = [];
+  const [queue, leftOut] = [files.values(), []];
   let done = 0;
-  async function send() {
-    for (const { name, file } of waiting) {
+  const report = () => {
+    Object.assign($("progress"), { value: done, max: files.length });
+    $("#progress span").textContent = `Screened ${done} of ${files.length}`;
+  };
+  async function sendSome() {
+    for (const one of queue) {
+      const { name, file } = one;
       try {
         if (file.size > limit) throw new Error(`over ${limit / 1e6} MB`);
-        const { kept } = await post(`/batches/${key}/files?name=${encodeURIComponent(name)}`, file);
+        const { kept } = await post(`/batches/${key}/${isTable(one) ? "table" : "files"}`, file, { name });
         if (!kept && !file.name.startsWith(".")) throw new Error("not a photograph");
       } catch (error) {
         leftOut.push(`${name} (${error.message})`);
       }
-      onProgress(++done);
+      done += 1;
+      report();
     }
   }
-  await Promise.all(Array.from({ length: AT_ONCE }, send));
-  if (leftOut.length < files.length) await post(`/batches/${key}/finish`);
-  return { key: leftOut.length < files.length ? key : null, leftOut };
+  report();
+  await Promise.all(Array.from({ length: AT_ONCE }, sendSome));
+  if (leftOut.length) warn(`${leftOut.length} file(s) were left out: ${leftOut.slice(0, NAMES_SHOWN).join(", ")}`);
+}
+
+async function join(key) {
+  $("#progress span").textContent = "Pairing eyes and writing the lists";
+  const options = Object.fromEntries([...new FormData($("#waiting"))].filter(([, value]) => value));
+  try {
+    for (const note of (await post(`/batches/${key}/finish`, options)).notes) warn(note);
+    mended("joining");
+  } catch (error) {
+    warn(`Nothing was added. ${error.message}`, "joining");
+    $("#waiting details").open = true;
+  }
+  $("#progress").hidden = true;
+  // The grader may have gone on to another batch, which must not change under their keys.
+  await (state.batch?.key === key ? openBatch(key) : listBatches());
 }
