@@ -28,7 +28,7 @@ class Acquisition:
     eye : {"left", "right", ""}
     visit : str
         A date as YYYY-MM-DD, or else the visit's number or name.
-    recognised_by : {"table", "DICOM", "name", "folder", ""}
+    recognised_by : {"table", "DICOM", "pattern", "name", "folder", ""}
         What told the patient.
     is_photograph : bool
         False for a DICOM object of another kind, such as a report or an OCT scan.

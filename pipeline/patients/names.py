@@ -171,7 +171,7 @@ def _by_pattern(match: re.Match[str]) -> dict[str, str]:
         found["eye"] = EYES[found["eye"].lower()]
     if "visit" in found:
         found.setdefault("date", "")
-    return found | ({"by": "name"} if "patient" in found else {})
+    return found | ({"by": "pattern"} if "patient" in found else {})
 
 
 def _dates(rows: list[dict[str, str]], options: PatientOptions) -> dict[str, str]:

@@ -1,8 +1,7 @@
 """Recognising patients from every source in turn: the user's table, DICOM tags, then names."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from pipeline.patients.dicom_tags import from_dicom
@@ -11,6 +10,7 @@ from pipeline.patients.model import Acquisition, id_key
 SOURCES = {
     "table": "the table",
     "DICOM": "DICOM tags",
+    "pattern": "the name pattern",
     "name": "file names",
     "folder": "folders",
 }
@@ -25,21 +25,26 @@ def recognise(
         for file, name in zip(files, named, strict=True)
     ]
     # A photograph that the table leaves out belongs with its fellows that the table lists.
-    known_as: dict[str, dict[str, str]] = defaultdict(dict)
-    for row, found in zip(listed, own, strict=True):
-        if row.patient and found.patient:
-            known_as[id_key(found.patient)][id_key(row.patient)] = row.patient
-    combined = []
-    for row, found in zip(listed, own, strict=True):
-        one = row.completed_by(found)
-        if (
-            not row.patient
-            and known_as
-            and len(aliases := known_as.get(id_key(found.patient), {})) == 1
-        ):
-            one = replace(one, patient=next(iter(aliases.values())))
-        combined.append(one)
-    return combined
+    fellows: dict[str, list[tuple[Acquisition, Acquisition]]] = defaultdict(list)
+    if not all(row.patient for row in listed):
+        for row, found in zip(listed, own, strict=True):
+            if row.patient and found.patient:
+                fellows[id_key(found.patient)].append((row, found))
+    return [
+        (row if row.patient else row.completed_by(_like(found, fellows))).completed_by(found)
+        for row, found in zip(listed, own, strict=True)
+    ]
+
+
+def _like(
+    found: Acquisition, fellows: Mapping[str, list[tuple[Acquisition, Acquisition]]]
+) -> Acquisition:
+    """The patient and visit that the table gives to all that were found to be like this one."""
+    same = fellows.get(id_key(found.patient), [])
+    if len({id_key(row.patient) for row, _ in same}) != 1:
+        return Acquisition()
+    visits = {row.visit for row, other in same if other.visit == found.visit}
+    return Acquisition(same[0][0].patient, "", visits.pop() if len(visits) == 1 else "", "table")
 
 
 def how_recognised(sources: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ from pipeline.screening.results import own_columns, typed
 
 log = logging.getLogger(__name__)
 
-FROM_TABLE = ["patient", "eye", "visit", "recognised_by"]
+TOLD = ("table", "pattern")  # what recognised a patient by the user's own word
 
 
 def merged(earlier: pd.DataFrame, new: pd.DataFrame, *, add: bool, has_table: bool) -> pd.DataFrame:
@@ -21,12 +21,7 @@ def merged(earlier: pd.DataFrame, new: pd.DataFrame, *, add: bool, has_table: bo
     """
     old_row = _same_photographs(earlier, new)
     if not has_table:
-        listed = earlier.loc[old_row]
-        listed = listed.set_axis(old_row.index)[(listed["recognised_by"] == "table").to_numpy()]
-        new = new.reindex(columns=[*new.columns, *(own_columns(earlier) if len(listed) else [])])
-        columns = [*FROM_TABLE, *own_columns(new)]
-        new = typed(new)
-        new.loc[listed.index, columns] = listed[columns]
+        new = _as_told_before(new, earlier.loc[old_row].set_axis(old_row.index))
     others = earlier.drop(old_row)
     if not add:
         if gone := (~others["path"].isin(new["path"])).sum():
@@ -42,6 +37,24 @@ def merged(earlier: pd.DataFrame, new: pd.DataFrame, *, add: bool, has_table: bo
     new = new.assign(name=names.mask(new.index.isin(old_row.index), old_row.map(earlier["name"])))
     in_place = new.set_axis(new.index.map(lambda row: old_row.get(row, len(earlier) + row)))
     return typed(pd.concat([others, in_place]).sort_index().reset_index(drop=True))
+
+
+def _as_told_before(new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame:
+    """Leaving out the table or the name pattern on a rerun forgets nothing that they said."""
+    if old.empty:
+        return new
+    own, now = own_columns(old), new.loc[old.index]
+    new = typed(new.reindex(columns=[*new.columns, *own]))
+    is_told_anew = now["recognised_by"].isin(TOLD)
+    keeps = {
+        ("patient", "recognised_by"): old["recognised_by"].isin(TOLD) & ~is_told_anew,
+        ("eye",): (old["eye"] != "") & (old["name"] != "") & ~is_told_anew,
+        ("visit",): (old["visit"] != "") & ~(is_told_anew & (now["visit"] != "")),
+        tuple(own): pd.Series(True, old.index),
+    }
+    for columns, rows in keeps.items():
+        new.loc[old.index[rows], list(columns)] = old.loc[rows, list(columns)]
+    return new
 
 
 def _same_photographs(earlier: pd.DataFrame, new: pd.DataFrame) -> pd.Series:

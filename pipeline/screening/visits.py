@@ -54,6 +54,12 @@ def patients_table(visits: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
     gravest = candidates["action"].map(SEVERITY).sort_values(kind="stable").index
     latest = candidates.loc[gravest].drop_duplicates("patient", keep="last").sort_index()
 
+    if own := own_columns(results):  # a visit that the table omits still needs its phone number
+        listed = visits[(visits[own] != "").any(axis=1)].drop_duplicates("patient", keep="last")
+        known = listed.set_index("patient")[own].reindex(latest["patient"], fill_value="")
+        is_blank = (latest[own] == "").all(axis=1)
+        latest.loc[is_blank, own] = known.to_numpy()[is_blank.to_numpy()]
+
     others = visits.drop(latest.index)
     referred = others["visit"][others["action"] == "refer"].replace("", "undated")
     earlier = joined(referred, others["patient"])

@@ -40,8 +40,10 @@ def test_tables_as_people_save_them(joined, text):
 
 
 def test_both_kinds_of_stray_are_listed_and_fellows_follow_the_table(joined):
-    found = joined("file,patient,status\n9_left.jpg,K9,new\ngone.jpg,K1,old\nIMG_1,N/A,\n")
-    assert [one.patient for one in found.acquisitions] == ["", "", "K9", "K9"]
+    found = joined(
+        "file,patient,status,visit\n9_left.jpg,K9,new,2\ngone.jpg,K1,old,1\nIMG_1,N/A,,\n"
+    )
+    assert said(found) == [("", "", "")] * 2 + [("K9", "left", "2"), ("K9", "right", "2")]
     assert found.columns.to_dict("list") == {"table_status": ["", "", "new", ""]}
     assert found.unmatched["file"].tolist() == ["gone.jpg", "in/a/IMG_2.jpg", "in/b/9_right.jpg"]
 

@@ -22,6 +22,10 @@ def screened(monkeypatch):
     return names
 
 
+def referrals():
+    return pd.read_excel("out/referrals.xlsx", engine="calamine")
+
+
 def patients(column="action"):
     return pd.read_csv("out/patients.csv", dtype=str).set_index("patient")[column].to_dict()
 
@@ -89,14 +93,12 @@ def test_nothing_that_a_user_typed_is_lost(photograph):
     pipeline.screen("in", "out")
     typed = pd.read_csv("out/patients.csv").assign(Notes=["rang, twice", "fine"], reason="mine")
     typed[::-1].to_csv("out/patients.csv", sep=";", index=False, encoding="utf-8-sig")
-    pd.read_excel("out/referrals.xlsx").assign(booked="May").to_excel(
-        "out/referrals.xlsx", index=False
-    )
+    referrals().assign(booked="May").to_excel("out/referrals.xlsx", index=False)
     photograph("in/0_left.jpg", "refer")
     for _ in range(2):
         pipeline.screen("in", "out")
         assert list(patients("Notes").values())[1:] == ["rang, twice", "fine"]
-        booked = pd.read_excel("out/referrals.xlsx").dropna(subset="booked")
+        booked = referrals().dropna(subset="booked")
         assert booked["patient"].tolist() == ["in/1"]
     assert any("mine" in path.read_text() for path in Path("out/earlier").rglob("patients.csv"))
 
@@ -132,3 +134,16 @@ def test_one_eye_at_two_visits_is_aligned_and_within_the_noise(retina):
     changes = pd.read_csv("out/changes.csv")
     assert changes["change"].tolist() == ["baseline", "within noise"]
     assert all(Path("out", picture).exists() for picture in changes["aligned_picture"])
+
+
+def test_a_rerun_without_the_table_or_the_pattern_forgets_nothing(photograph):
+    for name in ("4_left", "4_right", "x5-2", "IMG_1"):
+        photograph(f"in/{name}.jpg")
+    Path("t.csv").write_text(
+        "file,patient,date,eye,site\n4_left,K,2024-01-01,,a\nIMG_1,,2023-05-05,R,b\n"
+    )
+    told = pipeline.screen(
+        "in", "out", table="t.csv", name_pattern=r"x(?P<patient>\d)-(?P<visit>\d)"
+    )
+    assert told["patient"].tolist() == ["K", "K", "in/IMG_1.jpg", "5"]
+    assert pipeline.screen("in", "out").equals(told)

@@ -123,3 +123,9 @@ def test_a_change_is_flagged_only_beyond_the_noise_and_against_the_first_visit()
         *("baseline", "within noise", "within noise"),
     ]
     assert flagged_eyes(changes)["vcdr_change"].tolist() == pytest.approx([0.1])
+
+
+def test_a_visit_that_the_table_omits_keeps_the_patients_own_columns():
+    found = tables(shot("left", "routine", "1", phone="555"), shot("left", "refer", "2"))
+    assert found.referrals()["phone"].tolist() == ["555"]
+    assert found.visits["phone"].tolist() == ["555", ""]
