@@ -22,9 +22,11 @@ from playwright.sync_api import Page, sync_playwright
 import pipeline
 from benchmarks.timing import PRODUCT
 from pipeline.core.files import write_image
+from pipeline.review.batches import Batches
 from pipeline.screening.folder import ScreeningFolder
 from pipeline.screening.journal import Entry, Journal, now
 from pipeline.screening.results import decided
+from pipeline.screening.settings import Settings
 
 MOST_SECONDS_TO_OPEN, MOST_MS_A_KEY = 2, 100
 PICTURES = ("-photo.jpg", "-disc.jpg", "-heat.png", ".json")
@@ -81,10 +83,12 @@ def press(page: Page, key: str, times: int) -> np.ndarray:
 @click.option("--photographs", default=20_000, show_default=True)
 @click.option("--presses", default=40, show_default=True)
 def main(photographs: int, presses: int) -> None:
-    """Start `serve` on a large folder, open it for the first time, and grade."""
+    """Start `serve`, open a large folder for the first time, and grade."""
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as driver:
         results = large_screening(Path(scratch), photographs)
-        command = [PRODUCT, "serve", results, "--port", 0, "--artifacts", scratch]
+        # Named to `serve`, the folder would be read before the stopwatch starts.
+        key = Batches(Path(scratch, "reviews"), Settings()).open(results)
+        command = [PRODUCT, "serve", "--port", 0, "--artifacts", scratch]
         server = subprocess.Popen(
             [sys.executable, *map(str, command)], stderr=subprocess.PIPE, text=True
         )
@@ -93,7 +97,7 @@ def main(photographs: int, presses: int) -> None:
             page = browser.new_page(viewport={"width": 1440, "height": 900})
             page.add_init_script(STOPWATCH)
             addresses = (re.search(r"http://\S+", line) for line in server.stderr or [])
-            page.goto(next(filter(None, addresses))[0])
+            page.goto(f"{next(filter(None, addresses))[0]}#{key}")
             page.wait_for_function("() => times.length", polling=100)
             opening = page.evaluate("times[0]") / 1000
             waits = {"next eye": press(page, "j", presses), "verdict": press(page, "n", presses)}

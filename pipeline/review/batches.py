@@ -1,6 +1,7 @@
 """The screenings that the page knows: batches of dropped files, and folders that `screen` wrote."""
 
 import datetime
+import logging
 import secrets
 import shutil
 import threading
@@ -9,11 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from features.files import digest
+from pipeline.core.errors import InputError
 from pipeline.core.files import own_folder
 from pipeline.core.records import read_record, write_record
 from pipeline.review.batch import Batch
 from pipeline.screening.folder import ScreeningFolder
 from pipeline.screening.settings import Settings
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,10 @@ class Batches:
         """Remember a folder that `screen` wrote, and return its key."""
         ScreeningFolder(path).metadata()
         key = self._add(path.resolve())
-        self.rename(key, self.name(self._batches[key]))
+        try:
+            self.rename(key, self.name(self._batches[key]))
+        except (InputError, OSError) as error:
+            log.warning("%s will not be remembered after a restart: %s", path, error)
         return key
 
     def create(self, name: str = "") -> str:

@@ -51,6 +51,8 @@ def serve_page(
         raise InputError(
             f"Cannot use port {port}: {error.strerror}. Try another --port."
         ) from error
+    if first := opened and batches.get(opened[0]):
+        first.worklist()  # so a damaged folder is refused here, and a large one is ready
     log.info("Open http://%s:%s/ in a browser. Ctrl-C stops the page.", HOST, server.effective_port)
     try:
         server.run()

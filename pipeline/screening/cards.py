@@ -63,6 +63,10 @@ class Card:
             return asdict(correction.measurements)
         return self.result if self.is_scored else {}
 
+    def points(self, part: str) -> str:
+        """Return the outline of the "disc" or the "cup", as SVG spells it."""
+        return " ".join([f"{x},{y}" for x, y in getattr(self.outlines, part)])
+
 
 def chance(probability: float, action: str, threshold: float) -> str:
     """Round a probability, unless an eye on the threshold's other side could then read the same."""

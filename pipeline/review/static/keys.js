@@ -63,7 +63,7 @@ const KEYS = {
   s: () => (turn("s"), lightAll()),
   f: () => turn("f"),
   o: () => turn("o"),
-  h: () => turn("h"),
+  h: () => (turn("h"), say(isOn("h") ? $("#about-heat").textContent : "")),
   d: () => edit("d", "c"),
   c: () => edit("c", "d"),
   r: () => isSeen() && correct({}),
@@ -95,7 +95,7 @@ function typedIntoList(event) {
 }
 
 function onKey(event) {
-  const key = event.key.toLowerCase();
+  const key = event.key?.toLowerCase(); // autofill sends none
   if ($("#desk").hidden || $("dialog[open]")) return;
   if (event.target.matches("input:not([type=checkbox]), select")) {
     if (key === "enter" || key === "escape") event.target.closest("form") || event.target.blur();

@@ -13,6 +13,11 @@ from pipeline.screening.reviews import Reviews
 from pipeline.screening.screener import publish
 
 expect = pytest.importorskip("playwright.sync_api").expect
+DROP = """(bytes) => {
+  const files = [new File([new Uint8Array(bytes)], "9_left.jpg")];
+  const dataTransfer = { files, items: [], types: ["Files"] };
+  document.dispatchEvent(Object.assign(new Event("drop"), { dataTransfer }));
+}"""
 
 
 def verdicts(out):
@@ -209,6 +214,21 @@ def test_keys_during_a_drop_grade_only_what_is_on_screen(open_page, out, put_eye
     expect(page.locator("#progress")).to_be_hidden()
     assert len(ScreeningFolder(out).results()) == 8
     assert verdicts(out) == {"1/right.jpg": "normal"}
+
+
+def test_no_key_during_a_second_drop_lands_on_its_unseen_eyes(open_page, out, put_eye, tmp_path):
+    hook, release = holding("/files")
+    grader = open_page(out, hook)
+    page, content = grader.page, put_eye(tmp_path / "a.jpg", "glaucoma", 14).read_bytes()
+    grader.wait()
+    page.evaluate(DROP, list(content))
+    page.click("text=Start a new batch")
+    expect(page.locator("#progress")).to_contain_text("Screened 0 of 1")
+    page.keyboard.type("nn")
+    release.set()
+    expect(page.locator("#count")).to_contain_text("0 of 1 graded")
+    grader.wait()
+    assert not list(tmp_path.rglob("journal.jsonl"))
 
 
 def test_a_drop_is_resumed_named_and_deleted(open_page, put_eye, tmp_path, browser):

@@ -4,6 +4,7 @@ import shutil
 import signal
 import urllib.request
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -267,7 +268,9 @@ def test_stopping_the_command_leaves_the_lists_up_to_date(out, artifacts):
     folder = ScreeningFolder(out)
     eye = folder.results()["id"][0][:16]
     Reviews(folder).add(Entry(photograph=eye, kind="verdict", grader="A", verdict="glaucoma"))
-    server = process("serve", out, "--port", 0, "--artifacts", artifacts)
+    # A shell that runs the tests in the background has them ignore Ctrl-C.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    server = process("serve", out, "--port", 0, "--artifacts", artifacts, preexec_fn=heed)
     address = next(m[0] for line in server.stderr if (m := re.search(r"http://127\S+", line)))
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     key = re.search(r'data-opened="(\w+)"', opener.open(address).read().decode())[1]
