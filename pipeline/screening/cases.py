@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import TypeVar
 
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from features.disc.bundle import Bundle
 from pipeline.patients.model import visit_order
 from pipeline.screening.cards import Card
+from pipeline.screening.change import UNMATCHED
 from pipeline.screening.folder import ScreeningFolder
 from pipeline.screening.pictures import Outlines
 from pipeline.screening.results import is_poor, own_columns
@@ -158,7 +159,10 @@ class Cases:
 
     def changes(self, patient: str, eye: str) -> list[Change]:
         """Return an eye's visits from first to last, if it was gradable at several."""
-        return self._changes.get((patient, eye), [])
+        return [
+            one if self.aligned_picture(one) else replace(one, change=UNMATCHED)
+            for one in self._changes.get((patient, eye), [])
+        ]
 
     def aligned_picture(self, change: Change) -> str:
         """Return the file of a visit's disc as it lies on the first visit's, or ""."""
