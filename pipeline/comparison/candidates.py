@@ -10,6 +10,7 @@ from classifiers.fitting import Plan
 from pipeline.comparison.folds import Folds, can_fit_without
 from pipeline.comparison.matrices import Matrix
 from pipeline.comparison.validation import Candidate
+from pipeline.core.errors import InputError
 from pipeline.datasets.splits import with_test_rows
 from pipeline.extraction.caching import features_trained_on
 from pipeline.storage.image_cache import ImageCache
@@ -26,6 +27,12 @@ def candidate(matrix: Matrix, table: pd.DataFrame, folds: Folds, plan: Plan) -> 
     if matrix.is_trained or not all(can_fit_without(table, mask) for mask in folds.held_out()):
         folds = Folds.validation_split(table)
     return Candidate(matrix, table, folds, plan)
+
+
+def require_trained(matrices: list[Matrix]) -> None:
+    """Raise `InputError` if there is nothing to train once a fold."""
+    if not any(matrix.is_trained for matrix in matrices):
+        raise InputError("None of these extractors is trained, so leave out --train-folds.")
 
 
 def trained_in_folds(

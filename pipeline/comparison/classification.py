@@ -10,7 +10,7 @@ from classifiers.fitting import Plan
 from classifiers.names import ENSEMBLES, MEMBERS, Balance, Ensemble
 from features.files import digest
 from pipeline.comparison.baselines import cached_baselines
-from pipeline.comparison.candidates import candidate, trained_in_folds
+from pipeline.comparison.candidates import candidate, require_trained, trained_in_folds
 from pipeline.comparison.folds import Folds, default_folds
 from pipeline.comparison.matrices import labelled_rows, read_matrices
 from pipeline.comparison.persistence import library_versions
@@ -83,8 +83,8 @@ def classify(
         matrices = read_matrices(
             folder, [features] if isinstance(features, str) else features, table
         )
-        if train_folds and not any(matrix.is_trained for matrix in matrices):
-            raise InputError("None of these extractors is trained, so leave out --train-folds.")
+        if train_folds:
+            require_trained(matrices)
         balances: list[Balance] = [balance or "smote-tomek"]
         if not balance and is_uneven(table["label"].to_numpy()):
             balances.append("none")

@@ -9,7 +9,7 @@ from classifiers.fitting import Plan
 from classifiers.names import Balance
 from features.files import digest
 from pipeline.comparison import scoring
-from pipeline.comparison.candidates import trained_in_folds
+from pipeline.comparison.candidates import require_trained, trained_in_folds
 from pipeline.comparison.folds import Folds, can_fit_without
 from pipeline.comparison.matrices import Matrix, labelled_rows, read_matrices
 from pipeline.comparison.validation import Candidate
@@ -72,7 +72,10 @@ def cross_validate(
         table = labelled_rows(folder)
         names = [features] if isinstance(features, str) else features
         matrices = read_matrices(folder, names, table)
-        matrices = matrices if train_folds else _frozen(matrices, were_named=bool(names))
+        if train_folds:
+            require_trained(matrices)
+        else:
+            matrices = _frozen(matrices, were_named=bool(names))
         table = table.assign(split="train")
         drawn = Folds.draw(table, folds, repeats, seed)
         if not all(can_fit_without(table, mask) for mask in drawn.held_out()):
