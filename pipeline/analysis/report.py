@@ -126,8 +126,9 @@ def _page(outcome: Outcome, home: DatasetFolder, by: list[str]) -> str:
 
 def _plots(outcome: Outcome, home: DatasetFolder, prevalence: float) -> dict[str, Figure]:
     predictions, results, models = outcome.predictions, outcome.results, {}
-    if outcome.is_nested:
-        models["each fold's choice"] = predictions[predictions["chosen"]]
+    chosen = predictions[predictions["chosen"]]
+    if not is_model(chosen, outcome.recommended[KEY]).all():
+        models["each fold's choice"] = chosen
     for _, row in outcome.leaders().iterrows():
         if (is_own := is_model(predictions, row[KEY])).any():
             models[f"{row['features']} {row['classifier']}"] = predictions[is_own]

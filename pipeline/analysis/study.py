@@ -152,7 +152,7 @@ def _model_rows(folder: DatasetFolder, sets: int) -> list[dict[str, object]]:
     return [
         _row(folder.path.name, str(name), rows, rows["probability"], rows["seen"].sum())
         | about
-        | {"validation_auc": best["validation_auc"]}
+        | best.filter(like="validation_auc").to_dict()
         for name, rows in scored.groupby("set", sort=False)
     ]
 

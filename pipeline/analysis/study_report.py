@@ -29,7 +29,7 @@ def write_study_report(
     notes, trained = _notes(matrix, members), matrix[matrix["sets"] > 0]
     pairs = trained.assign(pair=trained["trained_on"] + " to " + trained["tested_on"])
     decisions = with_ranges(pairs, ["pair", "n"], ["sensitivity", "specificity", "accuracy"])
-    models = trained.drop_duplicates("model")[["trained_on", "validation_auc", "model"]].round(3)
+    models = with_ranges(trained, ["trained_on", "model"], ["validation_auc"]).drop_duplicates()
     save_latex(auc_matrix(matrix), folder / "matrix.tex")
     page = render(
         "study.html",
@@ -37,7 +37,7 @@ def write_study_report(
         matrix=auc_matrix(matrix),
         notes=notes,
         decisions=decisions.rename(columns={"pair": "training to test set", "n": "images"}),
-        models=models.set_axis(["trained on", "AUC in its own folds", "saved as"], axis=1),
+        models=models.set_axis(["trained on", "saved as", "AUC in its own folds"], axis=1),
         command=command,
     )
     write_text(folder / "report.html", page)
@@ -51,8 +51,12 @@ def _notes(matrix: pd.DataFrame, members: Sequence[Member]) -> list[str]:
             notes.append("The demo's eyes are synthetic. Their scores say nothing about glaucoma.")
         if one.removed:
             notes.append(
-                f"{one.removed} images of {one.name} were left out, because another of the sets "
+                f"{one.removed} image(s) of {one.name} were left out, because another of the sets "
                 "holds the same photograph or one of the same patient."
+            )
+        if (one.table["patient"] == "").any():
+            notes.append(
+                f"Not all patients of {one.name} are known, so its intervals may be too narrow."
             )
     for name, seen in matrix.groupby("tested_on", sort=False)["n_seen"].max().items():
         if seen:

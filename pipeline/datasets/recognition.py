@@ -13,12 +13,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from cdr.field import field_window
+from pipeline.core.parallel import in_threads
 from pipeline.core.progress import track
 from pipeline.datasets.duplicates import INNER, SIDE, hash_planes, vessel_detail
 from pipeline.images.reading import read_photo
-from pipeline.storage.image_cache import ImageCache, Item, Job, Row
+from pipeline.storage.image_cache import Failure, ImageCache, Item, Job, Row
 
 VERSION = "1"
 MAP_SIDE = 78
@@ -47,16 +49,20 @@ def seen_before(
     image_cache : ImageCache
         Keeps each file's vessels, so that it is read once.
     """
-    seen = np.zeros(len(paths), bool)
-    if len(known_hashes):
-        known = hash_signs(known_hashes)
-        job = Job("vessels", VERSION, _VesselMap, _read_vessels)
-        rows = image_cache.rows(job, paths, image_cache.checksums(paths))
-        for index, row in enumerate(track(rows, "recognising", len(paths))):
-            if isinstance(row, Row):
-                vessels = np.frombuffer(row.data, np.int8).reshape(MAP_SIDE, MAP_SIDE)
-                seen[index] = likeness(vessels, known).max() >= SAME_PHOTOGRAPH
-    return seen
+    if not len(known_hashes):
+        return np.zeros(len(paths), bool)
+    known = hash_signs(known_hashes)
+
+    def is_known(row: Row[_VesselMap] | Failure) -> bool:
+        if isinstance(row, Failure):
+            return False
+        vessels = np.frombuffer(row.data, np.int8).reshape(MAP_SIDE, MAP_SIDE)
+        return bool(likeness(vessels, known).max() >= SAME_PHOTOGRAPH)
+
+    job = Job("vessels", VERSION, _VesselMap, _read_vessels)
+    rows = image_cache.rows(job, paths, image_cache.checksums(paths))
+    with threadpool_limits(1):  # the products are too small to share among cores
+        return np.fromiter(track(in_threads(is_known, rows), "recognising", len(paths)), bool)
 
 
 def vessel_map(image: np.ndarray) -> np.ndarray:

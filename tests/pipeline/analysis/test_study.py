@@ -29,5 +29,5 @@ def test_each_set_is_left_out_in_turn_and_a_shared_photograph_counts_once(tmp_pa
         "a": "bc", "b": "ac", "c": "ab", "b+c": "a", "a+c": "b", "a+b": "c",
     }  # fmt: skip
     assert set(matrix["n"]) == {10}
-    assert "1 images of c were left out" in (folder / "report.html").read_text()
+    assert "1 image(s) of c were left out" in (folder / "report.html").read_text()
     assert len(pipeline.load_model(folder / matrix["model"].iloc[-1]).metadata.trained_on) == 20
