@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 import click
-import cv2
 import numpy as np
 import pandas as pd
 import simplejpeg
@@ -31,8 +30,6 @@ EDITS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "JPEG 75": lambda image: simplejpeg.decode_jpeg(
         simplejpeg.encode_jpeg(image, 75, colorsubsampling="420")
     ),
-    "grey": lambda image: cv2.cvtColor(image, cv2.COLOR_RGB2GRAY),
-    "red-free": lambda image: image[..., 1],
 }
 LARGE = 800  # only photographs this tall are halved
 EACH_SET = 40

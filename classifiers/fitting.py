@@ -12,7 +12,6 @@ from joblib import Parallel, delayed
 from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyClassifier
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
@@ -115,9 +114,9 @@ def side_by_side(work: Callable[[Any], R], items: Iterable[Any]) -> Iterable[R]:
         with config_context(skip_parameter_validation=True):  # most of a small fit's time
             return work(item)
 
-    with threadpool_limits(1), warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early is intended
-        warnings.filterwarnings("ignore", module="sklearn.feature_selection")  # of constant columns
+    # Stopping early and constant columns are expected. Their warnings are caught, not filtered,
+    # because scikit-learn resets the filters from within the threads.
+    with threadpool_limits(1), warnings.catch_warnings(record=True):
         threads = Parallel(-1, prefer="threads", return_as="generator")
         yield from threads(delayed(unchecked)(item) for item in items)
 

@@ -114,15 +114,7 @@ def resamples(groups: Sequence[object] | np.ndarray, seed: int = 0) -> Iterator[
         yield rng.multinomial(len(names), odds, CHUNK)[:, group_of].astype(float)
 
 
-def bootstrap(
-    y: np.ndarray, score: np.ndarray, groups: np.ndarray, seed: int = 0, threshold: float = 0.5
-) -> Metrics:
-    """Return each metric in each resample of the groups."""
-    blocks = [metrics(y, score, weights, threshold) for weights in resamples(groups, seed)]
-    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
-
-
-def interval(draws: np.ndarray) -> tuple[float, float]:
+def _middle_95(draws: np.ndarray) -> tuple[float, float]:
     """The middle 95%, leaving out resamples that drew one class only."""
     finite = draws[np.isfinite(draws)]
     low, high = np.percentile(finite, [2.5, 97.5]) if len(finite) else (np.nan, np.nan)
@@ -132,7 +124,7 @@ def interval(draws: np.ndarray) -> tuple[float, float]:
 def mean_with_interval(values: np.ndarray, groups: np.ndarray) -> tuple[float, float, float]:
     """Return the mean of a measurement, such as Dice, with an interval from resampling groups."""
     means = [weights @ values / weights.sum(axis=1) for weights in resamples(groups)]
-    return float(np.mean(values)), *interval(np.concatenate(means))
+    return float(np.mean(values)), *_middle_95(np.concatenate(means))
 
 
 def _decision_intervals(

@@ -13,6 +13,7 @@ import msgspec
 import numpy as np
 
 from cdr.errors import MeasurementError
+from cdr.window import Window
 from features.disc.appearance import embedder
 from features.disc.quality import Thresholds
 from features.disc.risk import Risk
@@ -40,6 +41,7 @@ CONTENTS = (LOCATOR, SEGMENTER, RISK, CALIBRATION, TRAINING_LIST)
 FORMAT = 1
 LOCATOR_LEEWAY = 1.15
 
+Appearance = Callable[[np.ndarray, Window], np.ndarray]
 DiscFinder = Callable[[np.ndarray], tuple[Location, Segmentation]]
 
 
@@ -154,9 +156,16 @@ class Bundle:
 
         return find
 
-    def embedder(self, precision: Precision = "auto") -> Callable[[np.ndarray], np.ndarray]:
-        """Load the function from a crop of the disc to its appearance features."""
-        return embedder(self.manifest.appearance_size, precision)
+    def appearance(self, precision: Precision = "auto") -> Appearance:
+        """Load the function from a photograph and its disc's window to the appearance features."""
+        size = self.manifest.appearance_size
+        embed = embedder(size, precision)
+
+        def both_ways(image: np.ndarray, window: Window) -> np.ndarray:
+            view = window.crop(image, size, extend=True)
+            return (embed(view) + embed(view[:, ::-1])) / 2
+
+        return both_ways
 
     def risk(self) -> Risk:
         """Load the voters that score geometry and appearance."""

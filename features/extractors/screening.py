@@ -27,13 +27,13 @@ class Screening(Learned):
     def load(self, recipe: Recipe, trained: Path | None) -> Callable[[np.ndarray], Vector]:
         """Return the function that scores a photograph."""
         bundle, precision = recipe.bundle, recipe.precision
-        find, embed, risk = bundle.disc_finder(precision), bundle.embedder(precision), bundle.risk()
+        find, appearance = bundle.disc_finder(precision), bundle.appearance(precision)
+        risk = bundle.risk()
 
         def extract(image: np.ndarray) -> Vector:
             found = find(image)[1]
-            view = found.window.crop(image, bundle.manifest.appearance_size, extend=True)
             measured = measure(found.mask())
-            votes = risk.votes(evidence(measured, (embed(view) + embed(view[:, ::-1])) / 2))
+            votes = risk.votes(evidence(measured, appearance(image, found.window)))
             return Vector(np.array([sum(votes.values()), measured.vcdr], np.float32))
 
         return extract

@@ -50,11 +50,6 @@ def dataset(default: str | None = None, **settings: Any) -> Callable[[Command], 
     )  # fmt: skip
 
 
-extracted = dataset(help="[default: the last extracted]")
-features = click.option(
-    "--features", multiple=True, metavar="NAME",
-    help="An extractor; repeat for several, or join as A+B. `extractors` lists them.",
-)  # fmt: skip
 data_root = click.option(
     "--data-root", type=FOLDER, default="data", help="Where the named sets lie."
 )
@@ -88,40 +83,3 @@ labelling = together(
     ),
     click.option("--skip-unclear", is_flag=True, help="Leave out the sheet's unclear rows."),
 )  # fmt: skip
-
-PROTOCOL = ("split", "test_share", "seed")
-protocol = together(
-    click.option(
-        "--split", type=choice("grouped", "random"),
-        help="random is the papers' split, which can leak. [default: grouped]",
-    ),
-    click.option("--test-share", type=float, help="0.2 is 80:20, 0.3 is 70:30. [default: 0.1]"),
-    click.option("--seed", type=SEED, help="For the split and all training. [default: 0]"),
-)  # fmt: skip
-
-RECIPE = (
-    "crop", "equalise", "epochs", "batch_size", "learning_rate", "grid", "all_layers", "weights",
-    "disc_weights", "precision",
-)  # fmt: skip
-recipe = together(
-    click.option("--crop", type=choice("disc", "none"), help="Crop before a deep extractor."),
-    click.option("--equalise/--no-equalise", default=None, help="Equalise the histogram."),
-    click.option("--epochs", type=click.IntRange(min=0), help="Train this long; 0 is frozen."),
-    click.option("--batch-size", type=COUNT),
-    click.option("--learning-rate", type=click.FloatRange(min=0, min_open=True)),
-    click.option("--grid", is_flag=True, help="Try nine batch sizes and learning rates."),
-    click.option("--all-layers", is_flag=True, help="Fine-tune the early layers too."),
-    click.option("--weights", type=click.Path(exists=True, file_okay=False),
-                 help="A folder of pretrained weights, instead of the hub."),
-    click.option("--disc-weights", metavar="NAME|FOLDER",
-                 help="The bundle that finds the disc: its name, or a folder from `retrain`."),
-    precision,
-)  # fmt: skip
-
-balance = click.option("--balance", type=choice("smote-tomek", "none"))
-COMPARISON = ("ensemble", "balance", "tune")
-comparison = together(
-    click.option("--ensemble", type=choice("sle", "dle"), help="[default: both]"),
-    balance,
-    click.option("--tune", is_flag=True, help="Choose each classifier's settings on validation."),
-)

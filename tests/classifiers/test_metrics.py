@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics as sk
 
-from classifiers.metrics import bootstrap, interval, metrics, resamples
+from classifiers.metrics import mean_with_interval, metrics, resamples
 
 
 def scores(seed, rows=60):
@@ -43,19 +43,17 @@ def test_every_metric_agrees_with_scikit_learn(seed):
     assert {name: value[0] for name, value in found.items()} == pytest.approx(expected)
 
 
-def test_intervals_agree_with_scipy():
-    y, score = scores(0, rows=200)
-    theirs = stats.bootstrap(
-        (y, score), sk.roc_auc_score, paired=True, method="percentile", n_resamples=1000, rng=0
-    ).confidence_interval
-    assert interval(bootstrap(y, score, np.arange(200))["auc"]) == pytest.approx(theirs, abs=0.01)
+def test_a_means_interval_agrees_with_scipy():
+    score = scores(0, rows=200)[1]
+    theirs = stats.bootstrap((score,), np.mean, method="percentile", n_resamples=1000, rng=0)
+    ours = mean_with_interval(score, np.arange(200))[1:]
+    assert ours == pytest.approx(theirs.confidence_interval, abs=0.01)
 
 
 def test_repeating_a_patients_image_does_not_narrow_the_interval():
-    y, score = scores(1)
-    once = bootstrap(y, score, np.arange(60))["auc"]
-    repeated = bootstrap(np.tile(y, 5), np.tile(score, 5), np.tile(np.arange(60), 5))["auc"]
-    assert interval(repeated) == pytest.approx(interval(once))
+    score, patients = scores(1)[1], np.arange(60)
+    repeated = mean_with_interval(np.tile(score, 5), np.tile(patients, 5))
+    assert repeated == pytest.approx(mean_with_interval(score, patients))
 
 
 def test_a_group_is_drawn_whole():

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cdr.geometry import CUP, RIM, dice, measure
-from classifiers.metrics import auc, bootstrap, interval, mean_with_interval
+from classifiers.metrics import auc, mean_with_interval, proportion
 from pipeline.datasets.outlines import OUTLINES
 from pipeline.datasets.public import hygd_sheet
 from pipeline.screening.evaluation import score_screening
@@ -31,18 +31,13 @@ def diagnosis(found: pd.DataFrame, point: OperatingPoint) -> pd.DataFrame:
     """Return each set's metrics at `point`, and the mean AUC of the sets with sound labels."""
     found = found.assign(action=point.actions(found["score"].to_numpy()))
     rows = [{"set": name, **score_screening(one)} for name, one in found.groupby("set", sort=False)]
-    gradable = found[(found["status"] == "ok") & found["set"].isin(AVERAGED)]
-    draws = [
-        bootstrap(one["label"].to_numpy(), one["score"].to_numpy(), one["group"].to_numpy(), seed)[
-            "auc"
-        ]
-        for seed, (_, one) in enumerate(gradable.groupby("set"))
-    ]
-    low, high = interval(np.mean(draws, axis=0))
-    mean = np.mean([row["auc"] for row in rows if row["set"] in AVERAGED])
-    return pd.DataFrame(
-        [*rows, {"set": "mean of four", "auc": mean, "auc_low": low, "auc_high": high}]
-    )
+    averaged = pd.DataFrame(row for row in rows if row["set"] in AVERAGED)
+    mean: dict[str, Any] = {"set": "mean of four", "auc": averaged["auc"].mean()}
+    # The sets are independent, so their intervals' margins add in squares.
+    for end, sign in ("auc_low", -1), ("auc_high", 1):
+        margin = np.linalg.norm(averaged[end] - averaged["auc"]) / len(averaged)
+        mean[end] = mean["auc"] + sign * margin
+    return pd.DataFrame([*rows, mean])
 
 
 def gradability(found: pd.DataFrame) -> pd.DataFrame:
@@ -50,10 +45,9 @@ def gradability(found: pd.DataFrame) -> pd.DataFrame:
     hygd = found[found["set"] == "hygd"]
     quality = pd.read_csv(hygd_sheet(hygd["root"].iloc[0]), index_col="Image Name")["Quality Score"]
     good = hygd[[quality[file.name] >= 4 for file in hygd["file"]]]
-    refused = pd.DataFrame({"ungradable": good["status"] != "ok"})
-    return pd.DataFrame(
-        [{"n_test": len(good), **mean_agreement(refused, good["group"].to_numpy())}]
-    )
+    rate = proportion((good["status"] != "ok").to_numpy(), good["group"].to_numpy())
+    names = "ungradable", "ungradable_low", "ungradable_high"
+    return pd.DataFrame([{"n_test": len(good), **dict(zip(names, rate, strict=True))}])
 
 
 def voters(found: pd.DataFrame) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import skimage.data
 import pipeline
 from features.disc import bundle
 from features.disc.bundle import Bundle
+from pipeline.datasets.demo import demo_folder
 from pipeline.screening.folder import ScreeningFolder
 
 
@@ -59,10 +60,13 @@ def test_what_was_made_with_one_bundle_keeps_it(eyes, upgrade, monkeypatch):
     pipeline.classify(ensemble="sle")
     learned, plain = (f"artifacts/eyes/models/{name}-lr.joblib" for name in ("cdr-learned", "cdr"))
     pipeline.calibrate(eyes, "site.json")
-    pipeline.calibrate("demo", "plain.json", plain)
+    for path in demo_folder().glob("*/synthetic_2?.jpg"):  # none of these is among `eyes`
+        Path("others", path.parent.name).mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, Path("others", path.parent.name))
+    pipeline.calibrate("others", "plain.json", plain)
     uses = [{}, {"model": learned}, {"calibration": "site.json"}]
     uses.append({"model": plain, "calibration": "plain.json"})
-    few = sorted(eyes.rglob("*.jpg"))[10:14]
+    few = sorted(eyes.rglob("*.jpg"))[11:13]
 
     def probabilities():
         return [pipeline.screen(few, **use)["probability"].tolist() for use in uses]
