@@ -25,6 +25,8 @@ def changes_table(results: pd.DataFrame, noise: float) -> pd.DataFrame:
     `change` compares the vertical ratio with that of the eye's first visit, against `noise`.
     """
     dated = (results["status"] == "ok") & (results["eye"] != "") & (results["visit"] != "")
+    if "verdict" in results:
+        dated &= results["verdict"] != "ungradable"
     shots = results[dated & ~is_poor(results)].sort_values("quality", kind="stable")
     by_visit = shots.groupby(["patient", "eye", "visit"])
     table = by_visit[MEASURED].mean().join(by_visit[["path", "id"]].last()).reset_index()

@@ -130,7 +130,8 @@ def _eyes(results: pd.DataFrame) -> pd.DataFrame:
 
 def _patients(results: pd.DataFrame) -> pd.DataFrame:
     """Each patient's latest visit, which has glaucoma if either eye has."""
-    return _labelled(patients_table(visits_table(results[COLUMNS]), results), results)
+    rows = results[COLUMNS]
+    return _labelled(patients_table(visits_table(rows), rows), results)
 
 
 def _labelled(visits: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:

@@ -22,7 +22,7 @@ from pipeline.screening.sheets import Output, SheetWriter, Written
 from pipeline.screening.tables import Tables
 from pipeline.storage.image_cache import ImageCache
 
-OWN_PICTURE = re.compile(r"[0-9a-f]{16}-[0-9a-f]{6}\b.*|memo-1\.sqlite.*")
+OWN_PICTURE = re.compile(r"[0-9a-f]{16}-[0-9a-f]{6}-(photo|disc)\.jpg")
 OWN_NAMES = (
     "results.csv", "patients.csv", "visits.csv", "changes.csv", "unmatched.csv", "referrals.csv",
     "referrals.xlsx", "retakes.csv", "retakes.xlsx", "gallery.html",
@@ -41,6 +41,8 @@ class ScreeningMetadata:
         Covers what computed the scores.
     bundle : str
         The bundle that found, checked and measured the discs.
+    is_running : bool
+        Whether photographs have been added to it, so that later ones are added too.
     written : dict
         Each table as it was last written, which tells whether a user has typed into it since.
     """
@@ -50,6 +52,7 @@ class ScreeningMetadata:
     operating_point: Expectation
     bundle: str = FIRST_BUNDLE
     arithmetic: Arithmetic | None = None
+    is_running: bool = False
     written: dict[str, Written] = field(default_factory=dict)
     format: int = 1
 
@@ -102,7 +105,7 @@ class ScreeningFolder:
 
     def claim(self) -> None:
         """Make the folder ours, unless that would overwrite somebody else's files."""
-        if (self.path / "screening.json").exists() or self._has_only_pictures():
+        if (self.path / "screening.json").exists() or self._has_own_pictures():
             self.eyes.mkdir(exist_ok=True)
             (self.eyes / MARKER).touch()
         elif not (self.eyes / MARKER).exists():
@@ -157,7 +160,7 @@ class ScreeningFolder:
     def archive(self) -> None:
         """Copy the present tables to `earlier`."""
         writer = SheetWriter(self.path, {})
-        for name in ("results.csv", "patients.csv", "visits.csv", "screening.json"):
+        for name in ("results.csv", "patients.csv", "visits.csv", "screening.json", "record.json"):
             writer.archive(name)
 
     def save_tables(self, tables: Tables, unmatched: pd.DataFrame | None = None) -> None:
@@ -189,7 +192,6 @@ class ScreeningFolder:
         pictures = in_threads(picture, zip(changes["id"], changes["baseline_id"], strict=True))
         return with_pictures(changes, list(track(pictures, "aligning", len(changes))))
 
-    def _has_only_pictures(self) -> bool:
+    def _has_own_pictures(self) -> bool:
         """A run goes on writing pictures after their folder, with its marker, has been deleted."""
-        names = [path.name for path in self.eyes.glob("[!.]*")]
-        return bool(names) and all(OWN_PICTURE.fullmatch(name) for name in names)
+        return any(OWN_PICTURE.fullmatch(path.name) for path in self.eyes.glob("*.jpg"))

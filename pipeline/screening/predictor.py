@@ -1,6 +1,5 @@
 """One photograph's screening: find the disc, check that it is gradable, measure and score it."""
 
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -12,7 +11,7 @@ from cdr.errors import MeasurementError
 from cdr.geometry import Measurements, measure
 from cdr.window import Window
 from classifiers.calibration import logit
-from features.disc.bundle import Bundle, DiscFinder
+from features.disc.bundle import Appearance, Bundle, DiscFinder
 from features.disc.quality import Quality, assess_quality
 from features.disc.risk import Risk, evidence
 from features.disc.segmentation import Location, Segmentation, far_halves
@@ -87,7 +86,7 @@ class Prediction:
 @dataclass(frozen=True)
 class _Networks:
     find: DiscFinder
-    embed: Callable[[np.ndarray], np.ndarray]
+    appearance: Appearance
     risk: Risk
     model: "SavedModel | None"
 
@@ -158,7 +157,7 @@ class Predictor:
             model = load_model(self.model)
         bundle, arithmetic = self.bundle, self.arithmetic
         return _Networks(
-            bundle.disc_finder(arithmetic), bundle.embedder(arithmetic), bundle.risk(), model
+            bundle.disc_finder(arithmetic), bundle.appearance(arithmetic), bundle.risk(), model
         )
 
     def _assess(
@@ -194,8 +193,7 @@ class Predictor:
         """The disc's quality and its appearance features, if it is gradable."""
         networks, manifest = self.load(), self.bundle.manifest
         quality = assess_quality(image, found.disc, manifest.thresholds)
-        view = found.window.crop(image, manifest.appearance_size, extend=True)
-        appearance = (networks.embed(view) + networks.embed(view[:, ::-1])) / 2
+        appearance = networks.appearance(image, found.window)
         distance = networks.risk.out_of_distribution_score(appearance)
         if distance > manifest.thresholds.max_out_of_distribution:
             raise MeasurementError("it does not look like a fundus photograph")

@@ -39,10 +39,14 @@ def results_table(
 ) -> pd.DataFrame:
     """Return a row for each input, as yet without a probability or an action."""
     rows = [
-        prediction.columns()
-        | vars(acquisition)
-        | {"path": one.path, "name": one.name, "eye": acquisition.eye or prediction.eye}
-        | {"source": str(one.source) if isinstance(one.source, Path) else ""}
+        {
+            **prediction.columns(),
+            **vars(acquisition),
+            "path": one.path,
+            "name": one.name,
+            "eye": acquisition.eye or prediction.eye,
+            "source": str(one.source) if isinstance(one.source, Path) else "",
+        }
         for one, prediction, acquisition in zip(inputs, predictions, acquisitions, strict=True)
     ]
     return typed(pd.DataFrame(rows, columns=COLUMNS))

@@ -50,7 +50,8 @@ def screen(
         A CSV or Excel table with a column of files, and any of patient, eye and date. Its other
         columns are carried into the results.
     add : bool, default=False
-        Keep the photographs that `out` already holds, and add these to them.
+        Keep the photographs that `out` already holds, and add these to them. A folder that has
+        been added to once goes on adding.
     masks : bool, default=False
         Also write a mask for each gradable image.
     model : str or Path, optional

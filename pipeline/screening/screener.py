@@ -90,18 +90,12 @@ class Screener:
             if masks:
                 folder.masks.claim()
             earlier = folder.results() if folder.is_screened else None
-            if (
-                add
-                and earlier is not None
-                and not names_score(folder.metadata().key, self.predictor)
-            ):
-                raise InputError(
-                    f"{folder.path} was screened with another model, whose scores cannot be mixed "
-                    "with this one's. Leave out --model, or screen everything again without --add."
-                )
+            add = self._adds_to(folder, add)
             joined = join(inputs, table, options or PatientOptions(), earlier if add else None)
             _log_unmatched(joined)
             rows = self.predict(inputs, folder)
+            if self.scheduler:  # a lost worker may have been writing a picture
+                clear_leftovers(folder.eyes)
             results = _results(inputs, rows, joined)
             if earlier is not None:
                 results = merged(earlier, results, add=add, has_table=table is not None)
@@ -114,8 +108,20 @@ class Screener:
                 _save_masks(folder, results, rows)
             if earlier is not None and _replaces(earlier, results):
                 folder.archive()
-            folder.save_record(results, self.point, self.metadata())
+            folder.save_record(results, self.point, replace(self.metadata(), is_running=add))
             return publish(folder, results, joined.unmatched, reviews)
+
+    def _adds_to(self, folder: ScreeningFolder, asked: bool) -> bool:
+        """A running record stays one, or a forgotten option would put it all aside."""
+        if not folder.is_screened:
+            return asked
+        stored = folder.metadata()
+        if (asked or stored.is_running) and not names_score(stored.key, self.predictor):
+            raise InputError(
+                f"{folder.path} was screened with another model, whose scores cannot be mixed "
+                "with this one's. Leave out --model, or screen everything into a new folder."
+            )
+        return asked or stored.is_running
 
 
 def publish(

@@ -32,7 +32,8 @@ def visits_table(results: pd.DataFrame) -> pd.DataFrame:
     visits = _decided(rows)
     visits["model_action"] = visits["action"]
     if "verdict" in rows and (rows["verdict"] != "").any():
-        visits = _decided(_with_verdicts(rows)).assign(model_action=visits["action"])
+        rows = _with_verdicts(rows)
+        visits = _decided(rows).assign(model_action=visits["action"])
 
     by_visit = rows.groupby("row")
     visits = visits.join(by_visit[["patient", "visit", "recognised_by", "vcdr_asymmetry"]].first())

@@ -13,16 +13,20 @@ import pandas as pd
 import pytest
 
 import pipeline
-from pipeline.datasets.demo import demo_folder
 from pipeline.storage.image_cache import FILE_NAME
-from tests.helpers import ROOT, process
+from tests.helpers import ROOT, fill_eyes, process
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
 
 @pytest.fixture(scope="module")
-def expected():
-    return pipeline.screen(demo_folder())
+def photos(tmp_path_factory):
+    return fill_eyes(tmp_path_factory.mktemp("faults") / "photos")
+
+
+@pytest.fixture(scope="module")
+def expected(photos):
+    return pipeline.screen(photos)
 
 
 def wait_until(condition):
@@ -42,12 +46,12 @@ def assert_same(out, expected):
 
 
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
-def test_a_stopped_screening_resumes_to_the_same_result(tmp_path, expected, stop, code):
+def test_a_stopped_screening_resumes_to_the_same_result(tmp_path, photos, expected, stop, code):
     def listen():  # a test run in the background starts with Ctrl-C ignored
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
-    running = process("screen", demo_folder(), "--out", tmp_path, preexec_fn=listen)
-    wait_until(lambda: len(list(tmp_path.glob("eyes/*-disc.jpg"))) > 15)
+    running = process("screen", photos, "--out", tmp_path, preexec_fn=listen)
+    wait_until(lambda: len(list(tmp_path.glob("eyes/*-disc.jpg"))) > 10)
     running.send_signal(stop)
     assert "Traceback" not in running.communicate()[1]
     assert running.returncode == code
@@ -57,8 +61,8 @@ def test_a_stopped_screening_resumes_to_the_same_result(tmp_path, expected, stop
             assert image_cache.execute(
                 "SELECT count(*) FROM rows WHERE task LIKE 'screen%'"
             ).fetchone()[0]
-    pipeline.screen(demo_folder(), tmp_path)
-    assert_same(tmp_path, expected)
+    pipeline.screen(photos, tmp_path)
+    assert_same(tmp_path, photos, expected)
 
 
 def test_a_kill_at_any_write_leaves_nothing_half_believed(eyes, artifacts, tmp_path):
@@ -101,10 +105,10 @@ def test_a_full_disk_spoils_nothing(classified, artifacts):
     pipeline.load_model(classified / "models" / "cdr-dle.joblib")
 
 
-def test_two_runs_on_one_folder_both_end_well(tmp_path, expected):
-    runs = [process("screen", demo_folder(), "--out", tmp_path) for _ in range(2)]
+def test_two_runs_on_one_folder_both_end_well(tmp_path, photos, expected):
+    runs = [process("screen", photos, "--out", tmp_path) for _ in range(2)]
     assert [(run.communicate(), run.returncode)[1] for run in runs] == [0, 0]
-    assert_same(tmp_path, expected)
+    assert_same(tmp_path, photos, expected)
 
 
 @pytest.fixture
@@ -126,7 +130,7 @@ def cluster():
 
 
 def test_a_cluster_gives_local_results_and_survives_a_lost_worker(
-    cluster, eyes, tmp_path, expected
+    cluster, eyes, tmp_path, photos, expected
 ):
     address, workers = cluster
     local, remote = (
@@ -139,8 +143,8 @@ def test_a_cluster_gives_local_results_and_survives_a_lost_worker(
     )
     assert np.array_equal(local["X"], remote["X"], equal_nan=True)
 
-    running = process("screen", demo_folder(), "--out", tmp_path / "out", "--scheduler", address)
-    wait_until(lambda: len(list(tmp_path.glob("out/eyes/*-disc.jpg"))) > 8)
+    running = process("screen", photos, "--out", tmp_path / "out", "--scheduler", address)
+    wait_until(lambda: len(list(tmp_path.glob("out/eyes/*-disc.jpg"))) > 3)
     workers[0].kill()
     running.communicate()
     assert running.returncode == 0

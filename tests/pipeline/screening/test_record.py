@@ -49,7 +49,7 @@ def test_tomorrows_folder_joins_todays_and_costs_only_itself(photograph, screene
     assert pd.read_csv("out/unmatched.csv").empty
     assert pd.read_csv("out/changes.csv")["change"].tolist() == ["baseline", "discs do not match"]
     assert not Path("out/earlier").exists()
-    again = pipeline.screen("tue", "out", add=True)
+    again = pipeline.screen("tue", "out")  # even with --add forgotten
     assert again.equals(both)
 
 

@@ -110,7 +110,7 @@ def test_a_grey_photograph_can_still_be_referred():
 
 def test_prevalence_moves_probabilities_and_specificity_moves_referrals(eyes):
     usual, rare, strict = (
-        pipeline.screen(eyes, **options)
+        pipeline.screen(eyes, eyes.with_name("out"), calibration="default", **options)
         for options in ({}, {"prevalence": 0.01}, {"specificity": 0.99})
     )
     assert (rare["probability"] < usual["probability"]).all()

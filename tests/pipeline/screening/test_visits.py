@@ -82,7 +82,10 @@ def test_a_graders_verdict_decides_and_the_models_stays_beside_it():
     )
     assert found.patients[["action", "model_action"]].to_numpy().tolist() == [["refer", "routine"]]
     assert "according to a grader" in found.referrals()["reason"].iloc[0]
+    assert found.referrals()["referred_photographs"].tolist() == ["0.jpg"]
     assert tables(shot("left", "refer", verdict="normal")).referrals().empty
+    later = shot("left", "refer", "2", verdict="ungradable")
+    assert tables(shot("left", "routine", "1"), later).changes.empty
     assert patient(shot("left", "routine", verdict="ungradable"))["action"] == "retake"
 
 
