@@ -62,7 +62,7 @@ def test_a_stopped_screening_resumes_to_the_same_result(tmp_path, photos, expect
                 "SELECT count(*) FROM rows WHERE task LIKE 'screen%'"
             ).fetchone()[0]
     pipeline.screen(photos, tmp_path)
-    assert_same(tmp_path, photos, expected)
+    assert_same(tmp_path, expected)
 
 
 def test_a_kill_at_any_write_leaves_nothing_half_believed(eyes, artifacts, tmp_path):
@@ -108,7 +108,7 @@ def test_a_full_disk_spoils_nothing(classified, artifacts):
 def test_two_runs_on_one_folder_both_end_well(tmp_path, photos, expected):
     runs = [process("screen", photos, "--out", tmp_path) for _ in range(2)]
     assert [(run.communicate(), run.returncode)[1] for run in runs] == [0, 0]
-    assert_same(tmp_path, photos, expected)
+    assert_same(tmp_path, expected)
 
 
 @pytest.fixture
