@@ -37,8 +37,14 @@ def holding(ending):
     return hook, release
 
 
+def box_of(page, selector, index=0):
+    """Find and measure in one step, since a save may replace the element between two."""
+    find = "([s, n]) => document.querySelectorAll(s)[n]?.getBoundingClientRect().toJSON()"
+    return page.wait_for_function(find, arg=[selector, index]).json_value()
+
+
 def drag(page, handle, right, down):
-    box = page.locator(".current circle").nth(handle).bounding_box()
+    box = box_of(page, ".current circle", handle)
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
     page.mouse.move(x, y)
     page.mouse.down()
@@ -126,15 +132,16 @@ def test_a_failed_save_says_so_until_it_is_mended(open_page, out):
 def test_every_drag_is_kept_and_a_cup_stays_in_its_disc(open_page, out):
     hook, release = holding("/outlines")
     grader = open_page(out, hook)
-    page, cup = grader.page, grader.page.locator(".current .cup-outline")
+    page, outline = grader.page, ".current .cup-outline"
+    cup = page.locator(outline)
     for key in "jc":
         grader.press(key)
-    before = cup.bounding_box()
+    before = box_of(page, outline)
     drag(page, 0, 0, -20)
     drag(page, 6, 0, 20)
     release.set()
     expect(page.locator(".current .history li")).to_have_count(2)
-    assert cup.bounding_box()["height"] == pytest.approx(before["height"] + 40, abs=6)
+    assert box_of(page, outline)["height"] == pytest.approx(before["height"] + 40, abs=6)
     ratio, points = page.locator(".current .ratio").inner_text(), cup.get_attribute("points")
 
     page.keyboard.down("Shift")
@@ -152,19 +159,19 @@ def test_the_viewer_zooms_pans_and_changes_its_light(open_page, out):
     grader = open_page(out)
     page, viewer = grader.page, grader.page.locator(".current .viewer")
     expect(viewer).to_contain_class("has-original")
-    disc, plain = viewer.locator(".disc-outline"), viewer.screenshot()
-    before = disc.bounding_box()
+    disc, plain = ".current .viewer .disc-outline", viewer.screenshot()
+    before = box_of(page, disc)
     for key in "es":
         grader.press(key)
         assert plain != (plain := viewer.screenshot())
     grader.press("+")
-    zoomed = disc.bounding_box()
+    zoomed = box_of(page, disc)
     assert zoomed["width"] == pytest.approx(1.4 * before["width"], rel=0.05)
     page.mouse.move(500, 400)
     page.mouse.down()
     page.mouse.move(530, 400)
     page.mouse.up()
-    assert disc.bounding_box()["x"] == pytest.approx(zoomed["x"] + 30, abs=2)
+    assert box_of(page, disc)["x"] == pytest.approx(zoomed["x"] + 30, abs=2)
 
 
 def test_a_blind_grader_sees_no_answer_before_giving_one(open_page, out):
@@ -277,7 +284,7 @@ def test_a_sheet_says_whose_opinion_each_line_is(open_page, put_eye, tmp_path, p
     expect(grader.page.locator("#sheet .card :is(.refer, .glaucoma)")).to_have_text("glaucoma")
     (text,) = printed(grader.page)
     for part in (
-        "screening of 8", "model v1", "Printed on 20", "not a medical device", ": glaucoma",
+        "screening of 8", "model v2", "Printed on 20", "not a medical device", ": glaucoma",
         "refer Decided by graders", "Model, overruled: routine", "Model, overruled: refer",
     ):  # fmt: skip
         assert part in text
