@@ -12,7 +12,6 @@ import pandas as pd
 from benchmarks import sets
 from benchmarks.sets import rate
 from features.disc.bundle import Bundle
-from pipeline.datasets.splits import assign_groups
 from pipeline.screening.change import FLAGS, changes_table
 from pipeline.screening.folder import ScreeningFolder
 from pipeline.screening.visits import in_time
@@ -31,14 +30,12 @@ def grape(public: sets.Sets) -> pd.DataFrame:
     progressing = {
         (str(row[0]), SIDES[row[1]]): any(row[7:10]) for row in baseline[2:].to_numpy().tolist()
     }
-    results = public.screened("grape")
-    held_out = assign_groups(results, {"development": 2, "test": 1}, seed=0) == "test"
+    results = public.screened("grape", held_out_only=False)
     return results.assign(
         camera=results["name"].map(dict(zip(follow_up[5], follow_up[6], strict=True))),
         progressing=[
             progressing[eye] for eye in zip(results["patient"], results["eye"], strict=True)
         ],
-        held_out=held_out,
     )
 
 
@@ -56,14 +53,15 @@ def pairs(results: pd.DataFrame, folder: Path) -> pd.DataFrame:
 @click.command(help=__doc__)
 @sets.data_root
 @sets.artifacts
-def main(data_root: Path, artifacts: Path) -> None:
+@sets.model
+def main(data_root: Path, artifacts: Path, model: str) -> None:
     """Print the noise that the development patients give, and how the bundle's own fares."""
-    public, noise = sets.Sets(data_root, artifacts), Bundle.open().manifest.vcdr_noise
+    public, noise = sets.Sets(data_root, artifacts, model), Bundle.open(model).manifest.vcdr_noise
     visits = grape(public)
-    stable = pairs(visits[~visits["progressing"]], public.folder("grape"))
+    stable = pairs(visits[~visits["progressing"]], public.folder("grape-whole"))
     kinds = {
         "HYGD, repeated shots": pairs(
-            public.screened("hygd", held_out_only=False), public.folder("hygd")
+            public.screened("hygd", held_out_only=False), public.folder("hygd-whole")
         ),
         "GRAPE, one camera": stable[stable["camera"] == stable["camera_other"]],
         "GRAPE, two cameras": stable[stable["camera"] != stable["camera_other"]],
@@ -90,7 +88,7 @@ def main(data_root: Path, artifacts: Path) -> None:
             )
             click.echo(f"| {name}, progressing={progressing} | {flagged} | larger: {larger} |")
 
-    pictures = ScreeningFolder(public.folder("grape")).pictures
+    pictures = ScreeningFolder(public.folder("grape-whole")).pictures
     later = changes[changes["change"] != "baseline"]
     strangers = later.assign(baseline_id=np.roll(later["baseline_id"], len(later) // 2))
     for name, rows in {"one eye": later, "two patients": strangers}.items():

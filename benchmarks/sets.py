@@ -9,14 +9,17 @@ import pandas as pd
 
 import pipeline
 from classifiers.metrics import proportion
+from features.disc.bundle import DEFAULT_BUNDLE
 from pipeline.datasets.sources import open_dataset
-from pipeline.experiments.retrain.cohort import cohort
+from pipeline.datasets.splits import assign_groups
+from pipeline.experiments.retrain.cohort import HOLD_OUT_SEED, cohort
 from pipeline.storage.workspace import Workspace
 
 data_root = click.option(
     "--data-root", type=click.Path(exists=True, path_type=Path), default="data"
 )
 artifacts = click.option("--artifacts", type=click.Path(path_type=Path), default="artifacts")
+model = click.option("--model", default=DEFAULT_BUNDLE, help="The bundle to study.")
 GRAPE_NAMES = r"(?P<patient>\d+)_(?P<eye>O[DS])_(?P<visit>\d+)"
 
 
@@ -26,32 +29,39 @@ class Sets:
 
     data_root: Path
     artifacts: Path
+    model: str = DEFAULT_BUNDLE
 
     @cached_property
     def cohort(self) -> pd.DataFrame:
-        """The images of the five training sets that have sound labels, with `held_out`."""
+        """The images of the six training sets that have diagnoses, with `held_out`."""
         return cohort(self.data_root, Workspace.at(self.artifacts).image_cache).query("fair")
 
     def folder(self, name: str) -> Path:
         """Return where a set's screening lies."""
-        return self.artifacts / "studies" / name
+        return self.artifacts / "studies" / Path(self.model).name / name
+
+    def images(self, name: str) -> pd.DataFrame:
+        """Return a set's `file`, `label`, `group` and `held_out`."""
+        if name == "grape":
+            entries = open_dataset(name, self.data_root).entries
+            table = pd.DataFrame({"file": e.path, "label": 1, "group": e.patient} for e in entries)
+        elif name == "odir_other":
+            table = pd.read_csv(self.data_root / name / "findings.csv", dtype=str)
+            files = [self.data_root / name / "images" / file for file in table["file"]]
+            table = table.assign(file=files, label=0, group=table["patient"])
+        else:
+            return self.cohort[self.cohort["set"] == name]
+        splits = assign_groups(table, {"open": 2, "test": 1}, HOLD_OUT_SEED)
+        return table.assign(held_out=splits == "test")
 
     def screened(self, name: str, *, held_out_only: bool = True) -> pd.DataFrame:
-        """Return a set's results, with `label` and `group`."""
-        if name in ("harvard", "grape"):  # these trained nothing
-            entries = open_dataset(name, self.data_root).entries
-            rows = [(e.path, e.label, e.patient or str(e.path), True) for e in entries]
-            images = pd.DataFrame(rows, columns=["file", "label", "group", "held_out"])
-        else:
-            images = self.cohort[self.cohort["set"] == name]
+        """Return a set's results, beside the columns of `images`."""
+        images = self.images(name)
+        images = images[images["held_out"] | (not held_out_only)].reset_index(drop=True)
+        folder = self.folder(name if held_out_only else f"{name}-whole")
         pattern = GRAPE_NAMES if name == "grape" else None
-        if name != "hygd":  # its development images set the noise of repeated photographs
-            images = images[images["held_out"]]
-        results = pipeline.screen(images["file"], self.folder(name), name_pattern=pattern)
-        results = results.assign(
-            **{c: images[c].to_numpy() for c in ("label", "group", "held_out")}
-        )
-        return results[results["held_out"]] if held_out_only else results
+        results = pipeline.screen(images["file"], folder, model=self.model, name_pattern=pattern)
+        return results.join(images.filter(["label", "group", "held_out", "finding"]))
 
 
 def rate(hits: pd.Series, groups: pd.Series) -> str:

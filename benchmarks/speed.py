@@ -61,14 +61,16 @@ def inception_and_classify(run: Run) -> Iterator[Line]:
         yield f"extract inception, {size} of EDC", ours, timed(run.yardstick, "inception", folder)
         yield f"extract again, {size}", run.extract(folder, "inception", artifacts), None
         matrix = inputs.yardstick_matrix(artifacts / folder.name)
-        ours = timed(PRODUCT, "classify", "--balance", "smote-tomek", "--artifacts", artifacts)
-        yield f"classify, {size} rows", ours, timed(run.yardstick, "classify", matrix)
+        classify = PRODUCT, "classify", "--balance", "smote-tomek", "--artifacts", artifacts
+        ours = timed(*classify)
+        theirs = timed(run.yardstick, "classify", matrix)
+        yield f"classify, {size} rows", ours, theirs
+        yield f"classify --folds 1, {size} rows", timed(*classify, "--folds", 1), theirs
 
 
 def cdr_and_screen(run: Run) -> Iterator[Line]:
     """Time the handcrafted ratio and the screening on Drishti."""
     one = next(_sample(run, "drishti", 16).rglob("*.*"))
-    run.screen(one)  # converts the networks
     yield "screen, 1 of Drishti", run.screen(one), None
     for size in (16, 101):
         folder = _sample(run, "drishti", size)

@@ -126,6 +126,12 @@ def rim_widths(mask: np.ndarray, disc: Ellipse | None = None) -> np.ndarray:
     return (rays == RIM).sum(axis=1) / np.maximum(1, radius + np.roll(radius, RAYS // 2))
 
 
+def rim_by_hour(mask: np.ndarray) -> np.ndarray:
+    """Return the rim's mean width from one to twelve o'clock, as the picture shows them."""
+    # Rays start at three o'clock, and an hour is centred on its numeral.
+    return np.roll(rim_widths(mask), 5 * RAYS // 24).reshape(12, -1).mean(axis=1)
+
+
 def combine(disc: np.ndarray, cup: np.ndarray) -> np.ndarray:
     """One mask from two regions. No cup lies outside its disc."""
     inside = disc.astype(bool)

@@ -13,7 +13,7 @@ from features.extractors.backbones import Backbone
 from features.extractors.networks import Deep
 from features.extractors.own import Clinical, Function, Tabular
 from features.extractors.ratios import Handcrafted, Learned
-from features.extractors.screening import Screening
+from features.extractors.screening import Appearance, Screening
 from features.networks import pretrained
 from features.recipe import Extractor
 from features.training.augmentation import Augmentation
@@ -55,6 +55,7 @@ EXTRACTORS: dict[str, Extractor] = {
         frozen_through="block7", learning_rate=3e-5, crop="disc", convolutional=False,
     ),
     SCREENING: Screening(),
+    "appearance": Appearance(),
     "clinical": Clinical(),
 }  # fmt: skip
 DEFAULT_EXTRACTORS = ("cdr", "inception", "inception-cbam")

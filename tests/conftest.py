@@ -11,7 +11,6 @@ import skimage.data
 
 import pipeline
 from features.disc import bundle
-from features.networks.serialization import load_tensors, save_tensors
 from pipeline.extraction.runner import ExtractorRunner
 from pipeline.storage.workspace import Workspace
 from tests.helpers import ROOT, fill_eyes, half_size_retina, save
@@ -96,30 +95,9 @@ def released(tmp_path, monkeypatch):
     return json.loads(Path("probabilities.json").read_text())
 
 
-@pytest.fixture(scope="session")
-def two_bundles(tmp_path_factory):
-    """A folder of bundles: v1, and a `next` whose every network and voter differs from it."""
-    home = shutil.copytree(bundle.HOME, tmp_path_factory.mktemp("bundles") / "trained")
-    later = shutil.copytree(home / "v1", home / "next")
-    rng = np.random.default_rng(0)
-    for name in (bundle.LOCATOR, bundle.SEGMENTER, bundle.RISK):
-        tensors = load_tensors(later / name, 1)
-        nudged = {k: t * rng.normal(1, 0.02, t.shape).astype(t.dtype) for k, t in tensors.items()}
-        save_tensors(later / name, nudged, 1)
-    bundle.write_manifest(later)
-    calibration = json.loads((later / bundle.CALIBRATION).read_text())
-    calibration |= {"model": bundle.Bundle.open(later).score_key(), "bundle": "next"}
-    (later / bundle.CALIBRATION).write_text(json.dumps(calibration))
-    bundle.write_manifest(later)
-    return home
-
-
 @pytest.fixture
-def upgrade(two_bundles, monkeypatch):
-    """A function that makes `next` the default bundle, as a later release would."""
-
-    def to_next():
-        monkeypatch.setattr(bundle, "HOME", two_bundles)
-        monkeypatch.setattr(bundle, "DEFAULT_BUNDLE", "next")
-
-    return to_next
+def upgrade(monkeypatch):
+    """Start with v1 as the default bundle, and give a function that moves on to today's."""
+    todays = bundle.DEFAULT_BUNDLE
+    monkeypatch.setattr(bundle, "DEFAULT_BUNDLE", "v1")
+    return lambda: monkeypatch.setattr(bundle, "DEFAULT_BUNDLE", todays)

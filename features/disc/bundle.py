@@ -8,40 +8,39 @@ import csv
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
 
 from cdr.errors import MeasurementError
-from cdr.window import Window
-from features.disc.appearance import embedder
+from features.disc.fine_tuned import FineTunedGrader
+from features.disc.frozen import FrozenGrader
+from features.disc.grading import Grader
 from features.disc.quality import Thresholds
 from features.disc.risk import Risk
-from features.disc.segmentation import (
-    NO_DISC,
-    Location,
-    Segmentation,
-    disc_network,
-    locate,
-    segment,
-)
+from features.disc.segmentation import NO_DISC, DiscNetwork, Location, Segmentation, locate, segment
 from features.errors import ExtractorError
 from features.files import atomic, digest, file_digest
 from features.inference.precision import Precision
-from features.inference.runtime import Network
+from features.inference.runtime import load_network, load_packed
 
-DEFAULT_BUNDLE = "v1"
+if TYPE_CHECKING:
+    import keras
+
+DEFAULT_BUNDLE = "v2"
 FIRST_BUNDLE = "v1"  # 0.2.0's files name no bundle, and mean this one
 HOME = Path(__file__).parent.parent / "trained"
 
 MANIFEST = "manifest.json"
 LOCATOR, SEGMENTER, RISK = "locator.safetensors", "segmenter.safetensors", "risk.safetensors"
+APPEARANCE = "appearance.safetensors"
 CALIBRATION, TRAINING_LIST = "calibration.json", "trained_on.csv"
-CONTENTS = (LOCATOR, SEGMENTER, RISK, CALIBRATION, TRAINING_LIST)
-FORMAT = 1
+CONTENTS = (LOCATOR, SEGMENTER, APPEARANCE, RISK, CALIBRATION, TRAINING_LIST)
+FORMAT = 2
 LOCATOR_LEEWAY = 1.15
+UNCLEAR_EDGE = "the edge of the disc cannot be made out; if it is so again, a grader must look"
 
-Appearance = Callable[[np.ndarray, Window], np.ndarray]
 DiscFinder = Callable[[np.ndarray], tuple[Location, Segmentation]]
 
 
@@ -49,7 +48,17 @@ DiscFinder = Callable[[np.ndarray], tuple[Location, Segmentation]]
 class Manifest:
     """A bundle's settings, and the SHA-256 of each of its files.
 
-    `vcdr_noise` is how far the vertical ratio of one unchanged eye moves between photographs.
+    Attributes
+    ----------
+    format : int
+        In format 1 the networks are Keras weights, and the appearance features are DINOv2's own.
+        In format 2 all three networks are packed ready to run.
+    vcdr_noise : float
+        How far the vertical ratio of one unchanged eye moves between photographs.
+    vcdr_margin, rim_margin : float
+        What the stated uncertainties add to a faint edge's, so that they hold on unseen cameras.
+    thorough : bool
+        Whether the disc networks see every view both ways, and outline at least twice.
     """
 
     format: int
@@ -59,6 +68,9 @@ class Manifest:
     thresholds: Thresholds
     vcdr_noise: float
     checksums: dict[str, str]
+    vcdr_margin: float = 0.0
+    rim_margin: float = 0.0
+    thorough: bool = True
 
 
 @dataclass(frozen=True)
@@ -129,21 +141,22 @@ class Bundle:
 
     def score_key(self, scorer: str | None = None) -> str:
         """Return a key for the outlines and for the checksum of what scores them."""
-        return digest("1", self.segmentation_key, scorer or self.checksum(RISK))
+        own = [self.checksum(RISK), *filter(None, [self.manifest.checksums.get(APPEARANCE)])]
+        return digest("1", self.segmentation_key, *([scorer] if scorer else own))
 
     def training_hashes(self) -> list[str]:
         """Return the perceptual hash of each photograph that trained the bundle."""
         with self.path(TRAINING_LIST).open(encoding="utf-8", newline="") as file:
             return [row["sketch"] for row in csv.DictReader(file)]
 
-    def locator(self, precision: Precision = "auto") -> Network:
+    def locator(self, precision: Precision = "auto") -> DiscNetwork:
         """Load the network that finds the disc."""
-        return disc_network(self.path(LOCATOR), self.manifest.locator_size, precision)
+        return self._disc_network(LOCATOR, self.manifest.locator_size, precision)
 
     def disc_finder(self, precision: Precision = "auto") -> DiscFinder:
         """Load the function that finds and outlines a disc, or raises `MeasurementError`."""
         locator, thresholds = self.locator(precision), self.manifest.thresholds
-        segmenter = disc_network(self.path(SEGMENTER), self.manifest.segmenter_size, precision)
+        segmenter = self._disc_network(SEGMENTER, self.manifest.segmenter_size, precision)
 
         def find(image: np.ndarray) -> tuple[Location, Segmentation]:
             location = locate(image, locator)
@@ -151,25 +164,29 @@ class Bundle:
                 raise MeasurementError(NO_DISC)
             found = segment(image, location.disc, segmenter, LOCATOR_LEEWAY)
             if found.confidence < thresholds.min_outline_confidence:
-                raise MeasurementError("the edge of the disc cannot be made out")
+                raise MeasurementError(UNCLEAR_EDGE)
             return location, found
 
         return find
 
-    def appearance(self, precision: Precision = "auto") -> Appearance:
-        """Load the function from a photograph and its disc's window to the appearance features."""
-        size = self.manifest.appearance_size
-        embed = embedder(size, precision)
+    def grader(self, precision: Precision = "auto") -> Grader:
+        """Load the function that checks and scores an outlined disc."""
+        risk, manifest = Risk.read(self.path(RISK)), self.manifest
+        if manifest.format == 1:
+            return FrozenGrader(risk, manifest.thresholds, manifest.appearance_size, precision)
+        network = load_packed(self.checksum(APPEARANCE), self.path(APPEARANCE), precision)
+        return FineTunedGrader(risk, manifest.thresholds, network)
 
-        def both_ways(image: np.ndarray, window: Window) -> np.ndarray:
-            view = window.crop(image, size, extend=True)
-            return (embed(view) + embed(view[:, ::-1])) / 2
+    def _disc_network(self, file: str, size: int, precision: Precision) -> DiscNetwork:
+        def build() -> "keras.Model":
+            from features.networks.disc_net import trained_disc_net
 
-        return both_ways
+            return trained_disc_net(self.path(file), size)
 
-    def risk(self) -> Risk:
-        """Load the voters that score geometry and appearance."""
-        return Risk.read(self.path(RISK))
+        key = f"disc{size}-{self.checksum(file)[:16]}"
+        if self.manifest.format == 1:
+            return DiscNetwork(load_network(key, build, precision), self.manifest.thorough)
+        return DiscNetwork(load_packed(key, self.path(file), precision), self.manifest.thorough)
 
 
 def built_in_bundles() -> list[str]:
@@ -187,9 +204,9 @@ def bundle_name(given: str | Path | None) -> str:
     return folder.name if folder.parent == HOME.resolve() else str(folder)
 
 
-def write_manifest(folder: Path) -> None:
-    """Make a bundle of the files in `folder`, with the default bundle's settings."""
-    manifest = replace(_manifest(HOME / DEFAULT_BUNDLE), checksums=_checksums(folder))
+def write_manifest(folder: Path, settings: Manifest) -> None:
+    """Make a bundle of the files in `folder`, with these settings."""
+    manifest = replace(settings, checksums=_checksums(folder))
     with atomic(folder / MANIFEST) as scratch:
         scratch.write_bytes(msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n")
 
@@ -197,7 +214,7 @@ def write_manifest(folder: Path) -> None:
 def _manifest(folder: Path) -> Manifest:
     try:
         content = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=dict)
-        if content.get("format") != FORMAT:
+        if content.get("format") not in range(1, FORMAT + 1):
             raise ExtractorError(f"{folder} was written by a newer release. Upgrade to read it.")
         return msgspec.convert(content, Manifest)
     except msgspec.DecodeError as error:

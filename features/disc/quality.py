@@ -1,74 +1,78 @@
-"""Whether a disc is whole, lit and sharp enough to grade, and how well it shows."""
+"""Plain measures of whether a disc is whole, lit and sharp."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from cdr.errors import MeasurementError
 from cdr.window import Window
 
 SIZE, MARGIN = 96, 1.2  # the view of the disc, in pixels and in diameters
 BLURS = (0.8, 1.6, 3.2, 6.4)  # from the width of a small vessel to that of the cup
 RING = 1.06  # just outside the disc, in radii
 NARROW = 0.82  # a disc's width over its height
-EXCELLENT_CLARITY = 0.8
 LEAST_COLOUR = 0.03  # the spread across the main axis of colour, over the spread along it
+
+TOO_SMALL = "the disc is too few pixels across to judge; save the photograph at full size"
+TOO_DARK = "too dark to judge; raise the flash, or let the pupil widen"
+TOO_BRIGHT = "too bright to judge; lower the flash"
+TOO_BLURRED = "too blurred to judge; focus again, with the eye at rest"
+CUT_OFF = "the disc is cut off by the edge of the picture; bring it nearer the middle"
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    """A bundle's limits for a gradable photograph."""
+    """A bundle's limits for a gradable photograph. One that it does not state refuses nothing."""
 
     min_location_confidence: float
     min_outline_confidence: float
     min_disc_pixels: int
     min_brightness: int
     max_cut_off: float
-    max_washed_out: float
-    min_sharpness: float
-    min_clarity: float
     max_out_of_distribution: float
+    max_washed_out: float = 1.0
+    min_sharpness: float = 0.0
+    min_clarity: float = 0.0
+    max_severity: float = 1.0
+    max_disagreement: float = 1.0
 
 
-@dataclass(frozen=True)
-class Quality:
-    """How well a gradable disc shows.
+class Signs(NamedTuple):
+    """The light on a disc from 0 to 255, the share that is washed out, and how its detail shows."""
 
-    Attributes
-    ----------
-    score : float
-        From 0 for a disc that is barely gradable to 1 for an excellent one.
-    is_monochrome : bool
-        Whether the photograph is grey or red-free, in whatever tint.
-    """
-
-    score: float
-    is_monochrome: bool
+    brightness: float
+    washed_out: float
+    contrast: float
+    sharpness: float
+    clarity: float
 
 
-def assess_quality(image: np.ndarray, disc: Window, thresholds: Thresholds) -> Quality:
-    """Return the disc's quality, or raise `MeasurementError` with what to mend at the retake."""
-    if min(disc.width, disc.height) < thresholds.min_disc_pixels:
-        raise MeasurementError("the disc is too few pixels across to judge")
+def signs(image: np.ndarray, disc: Window) -> Signs:
+    """Measure how the disc shows."""
     view = disc.grown(MARGIN).crop(image, SIZE, extend=True)
-    if np.percentile(view.max(axis=2), 90) < thresholds.min_brightness:
-        raise MeasurementError("too dark to judge")
-    if _is_cut_off(image, disc, thresholds.max_cut_off):
-        raise MeasurementError("the disc is cut off by the edge of the picture")
-    if (view.min(axis=2) > 245).mean() > thresholds.max_washed_out:
-        raise MeasurementError("too bright to judge")
-    sharpness, clarity = _sharpness_and_clarity(view)
-    if sharpness < thresholds.min_sharpness or clarity < thresholds.min_clarity:
-        raise MeasurementError("too blurred to judge")
-    score = (clarity - thresholds.min_clarity) / (EXCELLENT_CLARITY - thresholds.min_clarity)
-    return Quality(min(1.0, score), _is_monochrome(view))
+    red, green, blue = cv2.split(view)
+    low, high = np.percentile(green[::2, ::2], [10, 90])
+    return Signs(
+        float(np.percentile(cv2.max(cv2.max(red, green), blue), 90)),
+        float((cv2.min(cv2.min(red, green), blue) > 245).mean()),
+        float((high - low) / (high + 1)),
+        *_sharpness_and_clarity(view),
+    )
 
 
-def _is_cut_off(image: np.ndarray, disc: Window, max_share: float) -> bool:
-    """The segmenter fits its outline into what is left of a cut disc, so touching is the sign.
+def is_monochrome(image: np.ndarray, disc: Window) -> bool:
+    """Tell whether the photograph is grey or red-free, in whatever tint."""
+    view = disc.grown(MARGIN).crop(image, SIZE, extend=True)
+    _, across, along = np.linalg.eigvalsh(np.cov(view.reshape(-1, 3).T))
+    return bool(across < LEAST_COLOUR**2 * along)
 
-    A whole disc often lies against the field's border on its nasal side. That is allowed, unless
+
+def is_cut_off(image: np.ndarray, disc: Window, max_share: float) -> bool:
+    """Tell whether the picture's edge or the field's may hide part of the disc.
+
+    The segmenter fits its outline into what is left of a cut disc, so touching is the sign. A
+    whole disc often lies against the field's border on its nasal side. That is allowed, unless
     much of it does, or it looks squeezed.
     """
     directions = np.exp(2j * np.pi * np.arange(72) / 72)
@@ -102,8 +106,3 @@ def _coherence(band: np.ndarray, reach: float) -> float:
     dx, dy = cv2.Sobel(band, -1, 1, 0), cv2.Sobel(band, -1, 0, 1)
     xx, yy, xy = (cv2.GaussianBlur(product, (0, 0), reach) for product in (dx**2, dy**2, dx * dy))
     return float(np.median(np.hypot(xx - yy, 2 * xy) / (xx + yy + 1e-6)))
-
-
-def _is_monochrome(view: np.ndarray) -> bool:
-    _, across, along = np.linalg.eigvalsh(np.cov(view.reshape(-1, 3).T))
-    return bool(across < LEAST_COLOUR**2 * along)

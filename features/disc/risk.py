@@ -1,6 +1,5 @@
-"""The built-in risk score: a vote of two logistic regressions, kept as plain arrays."""
+"""The built-in risk score: linear voters, kept as plain arrays."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,26 +9,26 @@ from cdr.geometry import Measurements
 from features.networks.serialization import load_tensors, save_tensors
 
 FORMAT = 1
-Evidence = Mapping[str, np.ndarray]
 
 
-def evidence(measured: Measurements, appearance: np.ndarray) -> Evidence:
-    """Return what each voter sees: never the size, border or position that betray a source."""
-    shape = [measured.vcdr, measured.area_ratio, measured.rim_narrowest]
-    return {
-        "geometry": np.array([*shape, measured.rim_superior + measured.rim_inferior]),
-        "appearance": appearance.ravel(),
-    }
+def shape_of(measured: Measurements) -> np.ndarray:
+    """Return what the geometry's voter sees: never a border or position that betrays a source."""
+    poles = measured.rim_superior + measured.rim_inferior
+    return np.array([measured.vcdr, measured.area_ratio, measured.rim_narrowest, poles])
 
 
-def class_embedding(appearance: np.ndarray) -> np.ndarray:
-    """Return the last layer's class token: what kind of picture this is."""
-    return appearance[-1, 0]
+def relative_size(share: np.ndarray | float) -> np.ndarray:
+    """Return about the log of a disc's size over the usual, given its share of the field's width.
+
+    A large disc has a large cup in health. Only an ordinary 45° field shows the size, so beyond
+    that field's range the answer fades to 0.
+    """
+    return np.interp(share, [0.07, 0.11, 0.145, 0.19, 0.26], [0, -0.27, 0, 0.27, 0])
 
 
 @dataclass(frozen=True)
 class Risk:
-    """The voters' weights, and the span of the training discs' class embeddings."""
+    """The voters' weights, and the span of the training discs' embeddings."""
 
     tensors: dict[str, np.ndarray]
 
@@ -43,7 +42,7 @@ class Risk:
         tensors = {name: np.ascontiguousarray(t, np.float32) for name, t in self.tensors.items()}
         save_tensors(path, tensors, FORMAT)
 
-    def votes(self, seen: Evidence) -> dict[str, float]:
+    def votes(self, **seen: np.ndarray) -> dict[str, float]:
         """Return each voter's share of the score, which is their sum."""
         return {
             voter: float(
@@ -52,11 +51,8 @@ class Risk:
             for voter, values in seen.items()
         }
 
-    def out_of_distribution_score(self, appearance: np.ndarray) -> float:
+    def out_of_distribution_score(self, embedding: np.ndarray) -> float:
         """Return the distance from the span of the training discs, where 1 is typical of them."""
-        offset, axes = (
-            class_embedding(appearance) - self.tensors["discs.mean"],
-            self.tensors["discs.axes"],
-        )
+        offset, axes = embedding - self.tensors["discs.mean"], self.tensors["discs.axes"]
         outside = offset - (axes @ offset) @ axes
         return float(np.linalg.norm(outside) / self.tensors["discs.typical"][0])

@@ -1,6 +1,6 @@
 """Training pictures for the disc networks, drawn at random from outlined photographs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -8,43 +8,61 @@ import numpy as np
 from cdr.field import field_window
 from cdr.geometry import CUP, RIM
 from cdr.window import Window, resize
-from features.disc.views import LOCATOR_SIZE, MARGIN, SEGMENTER_SIZE, standardised
+from features.disc import painting
+from features.disc.views import (
+    CLOSE_UP_DISC,
+    CLOSE_UP_MARGIN,
+    CLOSE_UP_SIZE,
+    DIAMETER,
+    MARGIN,
+    close_up_of,
+    standardised,
+    unlit,
+    wide_input,
+    wide_view,
+)
 from features.training.augmentation import Augmentation, as_another_camera, warp
 
-CLOSE_UP_SIZE, CLOSE_UP_MARGIN = 256, 2.4
 SCENE_SIZE = 384
 ANY_TURN = Augmentation(degrees=25, zoom=0.22, stretch=0.08, shift=0.08, mirror=True)
 SLIGHT_TURN = Augmentation(degrees=12, stretch=0.12, mirror=True)
+# The wide view is placed by the outline, so it is never far off.
+WIDE_TURN = Augmentation(degrees=22, zoom=0.13, stretch=0.04, shift=0.015, mirror=True)
 
 Sample = tuple[np.ndarray, dict[str, np.ndarray]]
 
 
 @dataclass(frozen=True)
 class Example:
-    """One photograph, ready to train on. `maps` are disc and cup on the close-up, 0 to 255."""
+    """One photograph, ready to train on.
+
+    Attributes
+    ----------
+    close_up : ndarray
+        The picture around the disc. Past the photograph, which lies at `frame`, it is extended.
+    scene : ndarray
+        The whole field, in which the disc lies at `disc`.
+    maps : ndarray or None
+        The experts' disc and cup on the close-up, from 0 to 255. The cup may be empty.
+    """
 
     close_up: np.ndarray
-    maps: np.ndarray
+    frame: Window
     scene: np.ndarray
-    disc: Window  # in the scene
+    disc: Window
     label: int | None
     right_eye: bool | None
+    maps: np.ndarray | None = None
 
     @classmethod
     def of(
-        cls,
-        image: np.ndarray,
-        disc: Window,
-        maps: np.ndarray,
-        *,
-        label: int | None = None,
-        right_eye: bool | None = None,
+        cls, image: np.ndarray, disc: Window, label: int | None, right_eye: bool | None = None
     ) -> "Example":
-        """`maps` cover `disc.grown(CLOSE_UP_MARGIN)`."""
-        field = field_window(image)
+        """Make an example from a photograph and its disc's box."""
+        field, window = field_window(image), disc.grown(CLOSE_UP_MARGIN)
         return cls(
-            disc.grown(CLOSE_UP_MARGIN).crop(image, CLOSE_UP_SIZE, extend=True),
-            maps,
+            window.crop(image, CLOSE_UP_SIZE, extend=True),
+            window.within(Window.whole(image), CLOSE_UP_SIZE),
             field.crop(image, SCENE_SIZE, extend=True),
             field.within(disc, SCENE_SIZE),
             label,
@@ -56,45 +74,60 @@ class Example:
         """Make an example from a photograph and its experts' mask."""
         disc = Window.around(mask >= RIM)
         maps = np.dstack([mask >= RIM, mask == CUP]).astype(np.uint8) * 255
-        return cls.of(
-            image, disc, disc.grown(CLOSE_UP_MARGIN).crop(maps, CLOSE_UP_SIZE), label=label
-        )
+        return replace(cls.of(image, disc, label), maps=close_up_of(maps, disc))
+
+    @property
+    def disc_share(self) -> float:
+        """The disc's width over the field's."""
+        return self.disc.width / SCENE_SIZE
+
+    def elsewhere(self, rng: np.random.Generator) -> np.ndarray | None:
+        """Return a close-up of the retina away from the disc, if a random place is far enough."""
+        x, y = rng.uniform(0.2, 0.8, 2) * SCENE_SIZE
+        if np.hypot(x - self.disc.x, y - self.disc.y) < 1.2 * self.disc.width:
+            return None
+        return close_up_of(self.scene, replace(self.disc, x=x, y=y))
+
+    def unextended(self) -> np.ndarray:
+        """Return the close-up as `close_up_of` takes it, black past the photograph."""
+        return painting.framed(self.close_up, self.frame)
 
 
-def disc_view(
-    example: Example, size: int, rng: np.random.Generator, turn: Augmentation = ANY_TURN
-) -> tuple[np.ndarray, np.ndarray]:
-    """The disc as another camera might show it, and the map that led there."""
+def segmenter_sample(example: Example, rng: np.random.Generator, size: int) -> Sample:
+    """Draw a changed view of the disc, with the experts' outlines and diagnosis as targets."""
+    assert example.maps is not None
     close_up = example.close_up
+    if rng.random() < 0.3:
+        close_up = painting.with_atrophy(close_up, rng, example.maps[..., 0])
     if rng.random() < 0.25:
-        close_up = _near_the_border(close_up, rng)
+        close_up = painting.near_the_border(close_up, rng)
     if rng.random() < 0.25:  # a tight crop, with its edge extended as it will be in use
-        cut = int(CLOSE_UP_SIZE * (1 - rng.uniform(1.1, MARGIN) / CLOSE_UP_MARGIN) / 2)
+        cut = int((CLOSE_UP_SIZE - rng.uniform(1.1, MARGIN) * DIAMETER) / 2)
         close_up = np.pad(close_up[cut:-cut, cut:-cut], [(cut, cut)] * 2 + [(0, 0)], "edge")
-    matrix = turn.matrix(rng, Window.whole(close_up).grown(MARGIN / CLOSE_UP_MARGIN), size)
-    return as_another_camera(warp(close_up, matrix, size), rng), matrix
+    matrix = ANY_TURN.matrix(rng, CLOSE_UP_DISC.grown(MARGIN), size)
+    view = as_another_camera(warp(close_up, matrix, size), rng)
+    targets = _targets(warp(example.maps, matrix, size, extend=False), example.label)
+    targets["drawn"] *= example.maps.any(axis=(0, 1))
+    return standardised(view), targets
 
 
-def _near_the_border(close_up: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The field's black edge beside the disc. In HYGD it marks normal eyes, so all must get it."""
-    diameter, angle = CLOSE_UP_SIZE / CLOSE_UP_MARGIN, rng.choice([0, np.pi]) + rng.normal(0, 0.3)
-    radius = 3.5 * diameter
-    offset = radius - rng.uniform(0.55, 1.0) * diameter
-    x, y = (CLOSE_UP_SIZE / 2 + offset * np.array([np.cos(angle), np.sin(angle)])).astype(int)
-    lit = cv2.circle(np.zeros(close_up.shape[:2], np.uint8), (x, y), int(radius), 1, -1)
-    return close_up * lit[..., None]
+def wide_sample(example: Example, rng: np.random.Generator) -> np.ndarray:
+    """Draw a changed wide view, as its network takes it."""
+    close_up = example.unextended()
+    if rng.random() < 0.12:
+        close_up = painting.with_atrophy(close_up, rng)
+    view = wide_view(painting.with_any_border(close_up, rng), wide_turn(rng))
+    return wide_input(as_another_camera(view, rng), unlit(view))[0]
 
 
-def segmenter_sample(example: Example, rng: np.random.Generator) -> Sample:
-    """Draw a changed view of the disc, with its outlines and its diagnosis as targets."""
-    view, matrix = disc_view(example, SEGMENTER_SIZE, rng)
-    maps = warp(example.maps, matrix, SEGMENTER_SIZE, extend=False)
-    return standardised(view), _targets(maps, example.label)
+def wide_turn(rng: np.random.Generator, disc: Window = CLOSE_UP_DISC) -> np.ndarray:
+    """Draw a small move of the wide view about `disc`, for `wide_view`."""
+    return WIDE_TURN.matrix(rng, disc.grown(CLOSE_UP_MARGIN), CLOSE_UP_SIZE)
 
 
-def locator_sample(example: Example, rng: np.random.Generator) -> Sample:
+def locator_sample(example: Example, rng: np.random.Generator, size: int) -> Sample:
     """Anything from the whole field to a tight crop; the score to learn is "a right eye"."""
-    size = 2 * LOCATOR_SIZE
+    size *= 2  # drawn large, and then averaged down
     if rng.random() < 0.04:
         return _locator_pair(_clutter(size, rng), np.zeros((size, size), np.uint8), None, rng)
     close = rng.random() < 0.2
@@ -128,7 +161,7 @@ def locator_sample(example: Example, rng: np.random.Generator) -> Sample:
 def _locator_pair(
     view: np.ndarray, region: np.ndarray, right_eye: bool | None, rng: np.random.Generator
 ) -> Sample:
-    view = as_another_camera(resize(view, LOCATOR_SIZE, LOCATOR_SIZE), rng)
+    view = as_another_camera(resize(view, len(view) // 2, len(view) // 2), rng)
     return standardised(view), _targets(resize(np.dstack([region] * 2), *view.shape[:2]), right_eye)
 
 
@@ -136,6 +169,7 @@ def _targets(maps: np.ndarray, label: int | None) -> dict[str, np.ndarray]:
     # Shares of each cell's area, which place an edge more finely than the grid of cells.
     return {
         "maps": resize(maps, len(maps) // 4, len(maps) // 4).astype(np.float32) / 255,
+        "drawn": np.ones(2, np.float32),
         "label": np.array([label or 0], np.float32),
         "labelled": np.array([label is not None], np.float32),
     }

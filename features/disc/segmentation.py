@@ -1,8 +1,7 @@
 """From a photograph to its disc and cup: locate, then outline on ever better crops."""
 
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -12,14 +11,8 @@ from cdr.errors import MeasurementError
 from cdr.field import field_window
 from cdr.geometry import Ellipse, combine, largest_region
 from cdr.window import Window
-from features.disc.views import MARGIN, standardised
-from features.files import file_digest
-from features.inference.precision import Precision
-from features.inference.runtime import Network, load_network
-from features.networks.serialization import load_weights
-
-if TYPE_CHECKING:
-    import keras
+from features.disc.views import MARGIN, needs_turning, standardised
+from features.inference.runtime import Network
 
 MASK_SIZE = 320
 MAX_PASSES = 4
@@ -36,6 +29,8 @@ class Location:
 
     Attributes
     ----------
+    field : Window
+        The lit part of the photograph.
     right_eye : float or None
         A probability, or None where too little retina shows to tell.
     may_have_twin : bool
@@ -43,6 +38,7 @@ class Location:
     """
 
     disc: Window
+    field: Window
     confidence: float
     right_eye: float | None
     may_have_twin: bool
@@ -56,17 +52,22 @@ class Segmentation:
     maps: np.ndarray
     evidence: np.ndarray
 
-    def mask(self, level: float = 0.5) -> np.ndarray:
+    @cached_property
+    def mask(self) -> np.ndarray:
+        """The likeliest mask."""
+        return self.mask_at(0.5)
+
+    def mask_at(self, level: float) -> np.ndarray:
         """Return the mask whose cup ends at the probability `level`."""
-        disc, cup = cv2.split(self.maps)
+        cup = cv2.extractChannel(self.maps, 1)
         # Even a crowded disc has a deepest place, however faintly it shows.
         level *= min(1.0, float(cup.max()))
-        return combine(largest_region(disc > 0.5), largest_region(cup > level))
+        return combine(self._disc_region, largest_region(cup > level))
 
-    @property
+    @cached_property
     def disc(self) -> Window:
         """The disc's box, in the pixels of the photograph."""
-        return self.window.locate(_box(self.maps[..., 0] > 0.5), MASK_SIZE)
+        return self.window.locate(_box(self._disc_region), MASK_SIZE)
 
     @property
     def confidence(self) -> float:
@@ -77,28 +78,49 @@ class Segmentation:
         ideal = Ellipse.of(region).filled(disc.shape)
         return float(2 * disc[ideal].sum() / (disc.sum() + ideal.sum()))
 
-
-def disc_network(weights: Path, size: int, precision: Precision = "auto") -> Network:
-    """Load a locator or a segmenter."""
-
-    def build() -> "keras.Model":
-        from features.networks.disc_net import disc_net
-
-        return load_weights(disc_net(size, pretrained=False), weights)
-
-    return load_network(f"disc{size}-{file_digest(weights)[:16]}", build, precision)
+    @cached_property
+    def _disc_region(self) -> np.ndarray:
+        return largest_region(self.maps[..., 0] > 0.5)
 
 
-def locate(image: np.ndarray, locator: Network) -> Location:
+@dataclass(frozen=True)
+class DiscNetwork:
+    """A locator or a segmenter, which judges an eye and its mirror image alike.
+
+    Attributes
+    ----------
+    thorough : bool
+        Whether it sees every view both ways and outlines at least twice, for four times the work.
+    """
+
+    network: Network
+    thorough: bool = False
+
+    @property
+    def size(self) -> int:
+        """The side of the square view that it takes."""
+        return self.network.size
+
+    def __call__(self, view: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        """Return the maps of disc and cup, the map of evidence, and the logit of a right eye."""
+        view, seen = standardised(view), []
+        for way in (1, -1) if self.thorough else (-1 if needs_turning(view) else 1,):
+            outputs = self.network(view[:, ::way])
+            evidence = outputs["evidence"][:, ::way, 0]
+            seen.append((expit(outputs["maps"][:, ::way]), evidence, way * evidence.mean()))
+        maps, evidence, side = (np.mean(ways, axis=0) for ways in zip(*seen, strict=True))
+        return maps, evidence, float(side)
+
+
+def locate(image: np.ndarray, locator: DiscNetwork) -> Location:
     """Find the disc in a whole field or a crop, or raise `MeasurementError`."""
     field = field_window(image)
-    maps, plain, mirrored = _both_ways(locator, field.crop(image, locator.size, extend=True))
+    maps, _, side = locator(field.crop(image, locator.size, extend=True))
     heat = cv2.resize(maps[..., 0], (locator.size, locator.size), interpolation=cv2.INTER_CUBIC)
     if (peak := float(heat.max())) < 0.1:
         raise MeasurementError(NO_DISC)
     regions = cv2.connectedComponents((heat > 0.45 * peak).astype(np.uint8))[1]
-    box = _box(regions == regions.flat[heat.argmax()])
-    side = float(plain.mean() - mirrored.mean()) / 2
+    box = _box(largest_region(regions == regions.flat[heat.argmax()]))
     wide = box.width < locator.size / 3.5
     disc = field.locate(box, locator.size)
     rows, columns = np.ogrid[: locator.size, : locator.size]
@@ -109,7 +131,7 @@ def locate(image: np.ndarray, locator: Network) -> Location:
         or max(box.width, box.height) < SMALL_DISC * locator.size
         or float((heat * elsewhere).max()) > FAINT_PEAK
     )
-    return Location(disc, peak, float(expit(side)) if wide else None, may_have_twin)
+    return Location(disc, field, peak, float(expit(side)) if wide else None, may_have_twin)
 
 
 def far_halves(image: np.ndarray, disc: Window) -> list[np.ndarray]:
@@ -126,7 +148,7 @@ def far_halves(image: np.ndarray, disc: Window) -> list[np.ndarray]:
 
 
 def segment(
-    image: np.ndarray, start: Window, segmenter: Network, leeway: float = np.inf
+    image: np.ndarray, start: Window, segmenter: DiscNetwork, leeway: float = np.inf
 ) -> Segmentation:
     """Outline the disc near `start`, cropping again until it sits as the segmenter likes it.
 
@@ -142,29 +164,21 @@ def segment(
         )
         shift = [(disc.x - before.x) / disc.width, (disc.y - before.y) / disc.height]
         growth = [disc.width / before.width - 1, disc.height / before.height - 1]
-        if attempt and np.abs([*shift, *growth]).max() < SETTLED:
+        if np.abs([*shift, *growth]).max() < SETTLED and (attempt or not segmenter.thorough):
             break
     return found
 
 
-def segment_within(image: np.ndarray, window: Window, segmenter: Network) -> Segmentation:
+def segment_within(image: np.ndarray, window: Window, segmenter: DiscNetwork) -> Segmentation:
     """Outline disc and cup in one pass over `window`."""
-    maps, plain, mirrored = _both_ways(segmenter, window.crop(image, segmenter.size, extend=True))
+    maps, evidence, _ = segmenter(window.crop(image, segmenter.size, extend=True))
     maps = cv2.resize(maps, (MASK_SIZE, MASK_SIZE), interpolation=cv2.INTER_CUBIC).clip(0, 1)
-    return Segmentation(window, maps, (plain + mirrored[:, ::-1])[..., 0] / 2)
-
-
-def _both_ways(network: Network, view: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Mean maps of the view and its mirror image, so that both eyes are judged alike."""
-    view = standardised(view)
-    plain, mirrored = network(view), network(view[:, ::-1])
-    maps = (expit(plain["maps"]) + expit(mirrored["maps"][:, ::-1])) / 2
-    return maps, plain["evidence"], mirrored["evidence"]
+    return Segmentation(window, maps, evidence)
 
 
 def _box(region: np.ndarray) -> Window:
     """The box of the region's ellipse, which a stray pixel does not move."""
-    moments = cv2.moments(largest_region(region), binaryImage=True)
+    moments = cv2.moments(region, binaryImage=True)
     if (area := moments["m00"]) < 9:
         raise MeasurementError(NO_DISC)
     width, height = (4 * np.sqrt(moments[key] / area + 1 / 12) for key in ("mu20", "mu02"))

@@ -12,9 +12,10 @@ from features.networks.disc_net import disc_net
 from features.networks.serialization import load_weights, save_weights
 from features.training.loop import CHECKPOINT, Batch, Schedule, fit, mixed_precision
 
-BATCH = 16
+BATCH = 12
 STEPS_A_CHECKPOINT = 200
 LEARNING_RATE, PRETRAINED_SHARE = 1.5e-3, 0.15
+FURTHER_RATE = 4e-4  # for a network that has learned its job before
 
 # Examples to draw from, and how often.
 Pool = tuple[Sequence[Example], float]
@@ -48,12 +49,13 @@ def train_network(
     if start:
         load_weights(model, start)
     epochs = max(1, steps // STEPS_A_CHECKPOINT)
+    rate = FURTHER_RATE if start else LEARNING_RATE
     checkpoint = target.with_suffix(CHECKPOINT)
     fit(
         model,
         _loss,
         batch,
-        Schedule(epochs=epochs, steps=steps // epochs, learning_rate=LEARNING_RATE),
+        Schedule(epochs=epochs, steps=steps // epochs, learning_rate=rate),
         checkpoint,
         rate_of=lambda weight: 1.0 if weight.path.startswith("new_") else PRETRAINED_SHARE,
     )
@@ -61,7 +63,8 @@ def train_network(
     checkpoint.unlink()
 
 
-def _score_loss(targets: dict[str, tf.Tensor], outputs: dict[str, tf.Tensor]) -> tf.Tensor:
+def score_loss(targets: dict[str, tf.Tensor], outputs: dict[str, tf.Tensor]) -> tf.Tensor:
+    """Return the cross-entropy of "logits", over the samples that are labelled."""
     # Softened, since some public labels are wrong and certainty does not travel.
     errors = tf.nn.sigmoid_cross_entropy_with_logits(
         0.05 + 0.9 * targets["label"], outputs["logits"]
@@ -71,8 +74,9 @@ def _score_loss(targets: dict[str, tf.Tensor], outputs: dict[str, tf.Tensor]) ->
 
 def _loss(targets: dict[str, tf.Tensor], outputs: dict[str, tf.Tensor]) -> tf.Tensor:
     wanted, found = targets["maps"], tf.sigmoid(outputs["maps"])
-    entropy = tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(wanted, outputs["maps"]))
+    errors = tf.nn.sigmoid_cross_entropy_with_logits(wanted, outputs["maps"])
     # Dice in this form is least at the soft target itself, and lets small cups count as much.
     missed = tf.reduce_sum((wanted - found) ** 2, (1, 2))
-    dice = tf.reduce_mean(missed / (tf.reduce_sum(wanted**2 + found**2, (1, 2)) + 2))
-    return 2 * entropy + 2 * dice + 0.4 * _score_loss(targets, outputs)
+    dice = missed / (tf.reduce_sum(wanted**2 + found**2, (1, 2)) + 2)
+    outlines = tf.reduce_mean((tf.reduce_mean(errors, (1, 2)) + dice) * targets["drawn"])
+    return 2 * outlines + 0.4 * score_loss(targets, outputs)

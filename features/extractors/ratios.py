@@ -58,7 +58,7 @@ class Learned(Extractor):
     def load(self, recipe: Recipe, trained: Path | None) -> Callable[[np.ndarray], Vector]:
         """Return the function that outlines and measures a photograph."""
         find = recipe.bundle.disc_finder(recipe.precision)
-        return lambda image: _vector(measure(find(image)[1].mask()))
+        return lambda image: _vector(measure(find(image)[1].mask))
 
 
 def _vector(measurements: Measurements) -> Vector:

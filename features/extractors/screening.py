@@ -1,12 +1,11 @@
-"""The extractor `screening`: what a bundle makes of each eye, as a baseline or as two features."""
+"""The extractors `screening` and `appearance`: a bundle's score, and its deep features."""
 
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
-from cdr.geometry import measure
-from features.disc.risk import evidence
+from features.disc.grading import Grade
 from features.extractors.ratios import Learned
 from features.recipe import Recipe, Vector
 
@@ -18,22 +17,26 @@ class Screening(Learned):
     """
 
     version = 1
-    columns = ("score", "vcdr")
+    columns: tuple[str, ...] = ("score", "vcdr")
 
     def identity(self, recipe: Recipe) -> str:
         """Return the key of the bundle's outlines and voters."""
         return recipe.bundle.score_key()
 
     def load(self, recipe: Recipe, trained: Path | None) -> Callable[[np.ndarray], Vector]:
-        """Return the function that scores a photograph."""
+        """Return the function that grades a photograph."""
         bundle, precision = recipe.bundle, recipe.precision
-        find, appearance = bundle.disc_finder(precision), bundle.appearance(precision)
-        risk = bundle.risk()
+        find, grade = bundle.disc_finder(precision), bundle.grader(precision)
+        return lambda image: Vector(np.array(self._values(grade(image, *find(image))), np.float32))
 
-        def extract(image: np.ndarray) -> Vector:
-            found = find(image)[1]
-            measured = measure(found.mask())
-            votes = risk.votes(evidence(measured, appearance(image, found.window)))
-            return Vector(np.array([sum(votes.values()), measured.vcdr], np.float32))
+    def _values(self, grade: Grade) -> np.ndarray:
+        return np.array([sum(grade.votes.values()), grade.measurements.vcdr])
 
-        return extract
+
+class Appearance(Screening):
+    """The deep features of the bundle's appearance network."""
+
+    columns = ()
+
+    def _values(self, grade: Grade) -> np.ndarray:
+        return grade.features

@@ -10,6 +10,7 @@ import numpy as np
 from features.errors import ExtractorError
 from features.inference.backend import openvino
 from features.inference.conversion import converted
+from features.inference.packing import unpack
 from features.inference.precision import Arithmetic, Precision, resolve
 from features.resources import cores, load_once
 
@@ -60,9 +61,20 @@ def load_network(
     key: str, build: Callable[[], "keras.Model"], precision: Precision = "auto"
 ) -> Network:
     """Return the network named `key`, loaded once a process. `build` runs once a machine."""
+    arithmetic = _arithmetic(precision)
+    return load_once((key, arithmetic), lambda: Network(converted(key, build), arithmetic))
+
+
+def load_packed(key: str, path: Path, precision: Precision = "auto") -> Network:
+    """Return the network named `key`, loaded once a process from the file that `pack` wrote."""
+    arithmetic = _arithmetic(precision)
+    return load_once((key, arithmetic), lambda: Network(unpack(path), arithmetic))
+
+
+def _arithmetic(precision: Precision) -> Arithmetic:
     arithmetic = resolve(precision)
     if precision not in ("auto", arithmetic):
         raise ExtractorError(
             f"A processor that takes part cannot compute in {precision}. Give --precision float32."
         )
-    return load_once((key, arithmetic), lambda: Network(converted(key, build), arithmetic))
+    return arithmetic

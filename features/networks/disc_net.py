@@ -1,5 +1,7 @@
 """A small U-Net on ResNet-18. One copy finds the disc, and another outlines disc and cup."""
 
+from pathlib import Path
+
 import keras
 import numpy as np
 from keras import KerasTensor, layers
@@ -7,6 +9,7 @@ from keras import KerasTensor, layers
 from features.networks.parts import LAST_CONVOLUTION, pixels
 from features.networks.pretrained import RESNET_18, Tensors
 from features.networks.resnet import stages
+from features.networks.serialization import load_weights
 
 
 def disc_net(size: int, *, pretrained: bool = True) -> keras.Model:
@@ -25,6 +28,11 @@ def disc_net(size: int, *, pretrained: bool = True) -> keras.Model:
     evidence = layers.Conv2D(1, 1, kernel_initializer="zeros", name="new_evidence")(hidden)
     logits = layers.GlobalAveragePooling2D()(evidence)
     return keras.Model(image, {"maps": maps, "evidence": evidence, "logits": logits})
+
+
+def trained_disc_net(weights: Path, size: int) -> keras.Model:
+    """Return the network with the weights that training saved."""
+    return load_weights(disc_net(size, pretrained=False), weights)
 
 
 def _merge(deep: KerasTensor, shallow: KerasTensor, level: int) -> KerasTensor:

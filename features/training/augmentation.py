@@ -86,6 +86,11 @@ def as_another_camera(image: np.ndarray, rng: np.random.Generator) -> np.ndarray
         noise = rng.standard_normal((size, size, 1), np.float32) * rng.uniform(0, 4)
         image = np.clip(image + noise, 0, 255).astype(np.uint8)
     if rng.random() < 0.25:
-        options = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 95))]
-        image = np.asarray(cv2.imdecode(cv2.imencode(".jpg", image, options)[1], cv2.IMREAD_COLOR))
+        image = compressed(image, int(rng.integers(50, 95)))
     return image
+
+
+def compressed(image: np.ndarray, quality: int) -> np.ndarray:
+    """Return the image as a JPEG of this quality gives it back."""
+    encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))

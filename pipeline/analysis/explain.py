@@ -151,5 +151,5 @@ def _on_disc(heat: np.ndarray, square: np.ndarray, find: DiscFinder) -> dict[str
         found = find(square)[1]
     except MeasurementError:
         return {"heat_on_disc": np.nan, "disc_area": np.nan}
-    disc = found.window.paste(found.mask(), square.shape) > 0
+    disc = found.window.paste(found.mask, square.shape) > 0
     return {"heat_on_disc": share_within(heat, disc), "disc_area": float(disc.mean())}

@@ -22,6 +22,11 @@ class _Commands(click.Group):
             sys.exit(INTERRUPTED)
         except (GlaucomaError, OSError) as error:
             raise click.ClickException(str(error)) from error
+        except ModuleNotFoundError as error:
+            raise click.ClickException(
+                f"This needs {error.name}, which is not installed. To add all that the project "
+                "uses, run in its folder: pip install ."
+            ) from error
 
 
 @click.group(

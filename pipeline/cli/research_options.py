@@ -56,7 +56,9 @@ comparison = together(
     click.option("--ensemble", type=choice("sle", "dle"), help="[default: both]"),
     balance,
     click.option("--tune", is_flag=True, help="Choose each classifier's settings in the folds."),
-    click.option("--folds", type=click.IntRange(min=2), help="[default: 5, or 3 for a tiny set]"),
+    click.option(
+        "--folds", type=COUNT, help="1 is the validation split. [default: 5, or 3 for a tiny set]"
+    ),
     click.option(
         "--repeats", type=COUNT, help="Of the folds. [default: 1 to 3, by the set's size]"
     ),

@@ -51,7 +51,8 @@ def classify(
     tune : bool, default=False
         Choose each classifier's settings in the folds.
     folds, repeats : int, optional
-        The cross-validation outside the test split. By default they suit the set's size.
+        The cross-validation outside the test split. By default they suit the set's size. With one
+        fold, the validation split alone chooses, which is quick but far less sure.
     train_folds : bool, default=False
         Train each trained extractor again without each fold, so that it is ranked like the others.
         This needs the photographs.
@@ -89,6 +90,8 @@ def classify(
         if not balance and is_uneven(table["label"].to_numpy()):
             balances.append("none")
         usual_folds, usual_repeats = default_folds(int((table["split"] != "test").sum()))
+        if train_folds or folds == 1:
+            usual_repeats = 1
         baselines = cached_baselines(folder, table)
         settings = RunSettings(
             features={matrix.name: matrix.extractors for matrix in matrices},
@@ -98,7 +101,7 @@ def classify(
             seed=folder.metadata().seed if seed is None else seed,
             libraries=library_versions(),
             folds=usual_folds if folds is None else folds,
-            repeats=(1 if train_folds else usual_repeats) if repeats is None else repeats,
+            repeats=usual_repeats if repeats is None else repeats,
             train_folds=train_folds,
             baselines=sorted({baseline.source for baseline in baselines}),
         )

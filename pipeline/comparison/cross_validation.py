@@ -66,6 +66,8 @@ def cross_validate(
     >>> pipeline.cross_validate("eyes", "cdr", folds=2, repeats=1)["n_test"].unique().tolist()
     [24]
     """
+    if folds < 2:
+        raise InputError("Cross-validation needs at least 2 folds.")
     workspace = Workspace.at(artifacts)
     folder = workspace.find(dataset)
     with locked(folder.path):

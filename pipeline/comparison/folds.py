@@ -24,9 +24,14 @@ class Folds:
 
     @classmethod
     def draw(cls, table: pd.DataFrame, folds: int, repeats: int, seed: int) -> "Folds":
-        """Assign the groups outside the test split to folds, with the classes spread evenly."""
-        if folds < 2 or repeats < 1:
-            raise InputError("Cross-validation needs at least 2 folds and 1 repeat.")
+        """Assign the groups outside the test split to folds, with the classes spread evenly.
+
+        A single fold is the validation split.
+        """
+        if folds < 1 or repeats < 1 or folds == 1 < repeats:
+            raise InputError("Give at least 1 fold and 1 repeat. A single fold cannot be repeated.")
+        if folds == 1:
+            return cls.validation_split(table)
         is_test = (table["split"] == "test").to_numpy()
         of_row = np.full((repeats, len(table)), UNSCORED)
         for repeat in range(repeats):

@@ -63,7 +63,7 @@ def calibrate(
     >>> import pipeline
     >>> calibration = pipeline.calibrate("eyes", "site.json")
     >>> calibration.bundle, len(calibration.checksums)
-    ('v1', 24)
+    ('v2', 24)
     """
     if Path(out).exists():
         raise InputError(f"{out} exists, and results may depend on it. Name a new file.")

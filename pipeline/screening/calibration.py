@@ -58,7 +58,7 @@ class Calibration:
     prevalence : float
         The share of eyes with glaucoma to assume, unless told another.
     bundle : str or None
-        The bundle whose score it is for, or None for a saved model's.
+        The bundle whose score it is for, or None for a saved model's and a bundle's own.
     cameras, scores
         The evidence for its rates: a bundle has the first, and a site or a saved model the second.
     checksums, hashes : list of str

@@ -1,15 +1,16 @@
 """Outlines that a grader has corrected: checking them, measuring them and moving them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 import cv2
 import numpy as np
 
-from cdr.geometry import Measurements, combine, measure
+from cdr.geometry import Measurements, combine, measure, rim_by_hour
 from cdr.window import Window
 from features.disc.segmentation import MASK_SIZE
 from pipeline.core.errors import InputError
 from pipeline.screening.pictures import Outlines, Polygon
+from pipeline.screening.predictor import RIM_HOURS
 
 MAX_POINTS = 200
 SMALLEST_AREA = 25  # pixels of the close-up
@@ -32,6 +33,11 @@ class Correction:
             raise InputError("The cup must lie inside the disc.")
         outlines = replace(outlines, disc=disc.tolist(), cup=cup.tolist())
         return cls(outlines, measure(close_up_mask(outlines)))
+
+    def columns(self) -> dict[str, float]:
+        """Return what is measured of the outlines, under the names of `results.csv`."""
+        hours = rim_by_hour(close_up_mask(self.outlines)).tolist()
+        return asdict(self.measurements) | dict(zip(RIM_HOURS, hours, strict=True))
 
     def on(self, window: Window | None) -> Outlines:
         """Return the outlines as they lie on another close-up of the same photograph."""

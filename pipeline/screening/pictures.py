@@ -15,10 +15,10 @@ from features.heat_maps import heat_layer
 from pipeline.core.errors import UnreadableImageError
 from pipeline.core.files import write_image, write_text
 from pipeline.core.records import read_record, to_json
-from pipeline.images.reading import read_photo
+from pipeline.images.reading import Photo, read_photo
 
 PREVIEW_SIDE = 640
-HEAT_SIZE, FULL_HEAT = 48, 20.0  # one scale for all eyes, so that a normal one stays cold
+HEAT_SIZE = 48
 OUTLINE_POINTS = 48
 
 Polygon = list[list[float]]
@@ -45,26 +45,22 @@ class EyePictures:
 
     path: Path
 
-    def save(
-        self, name: str, pixels: np.ndarray, found: Segmentation | None, window: Window | None
-    ) -> None:
-        """Write the preview and, given a segmentation, the close-up, outlines and heat map."""
+    def save_preview(self, name: str, pixels: np.ndarray) -> None:
+        """Write a small copy of the whole photograph."""
         height, width = pixels.shape[:2]
         zoom = min(1, PREVIEW_SIDE / max(height, width))
         preview = resize(pixels, max(1, round(width * zoom)), max(1, round(height * zoom)))
         write_image(self.path / f"{name}-photo.jpg", preview)
-        if found and window:
-            close_up = found.window.crop(pixels, MASK_SIZE)
-            gain = min(4, 245 / max(1, int(close_up.max())))
-            write_image(self.path / f"{name}-disc.jpg", cv2.convertScaleAbs(close_up, alpha=gain))
-            mask = found.mask()
-            # `pixels` may have been decoded smaller than the file, to which `window` refers.
-            down, across = window.height / found.window.height, window.width / found.window.width
-            shape = round(height * down), round(width * across)
-            shapes = Outlines(_polygon(mask >= RIM), _polygon(mask == CUP), window, shape)
-            write_text(self.path / f"{name}.json", to_json(shapes))
-            heat = heat_layer(found.evidence, HEAT_SIZE, FULL_HEAT)
-            write_image(self.path / f"{name}-heat.png", heat)
+
+    def save_disc(self, name: str, photo: Photo, found: Segmentation, heat: np.ndarray) -> None:
+        """Write the close-up, outlines and heat map. All eyes' heat is on one scale."""
+        close_up, mask = found.window.crop(photo.pixels, MASK_SIZE), found.mask
+        gain = min(4, 245 / max(1, int(close_up.max())))
+        write_image(self.path / f"{name}-disc.jpg", cv2.convertScaleAbs(close_up, alpha=gain))
+        place = in_file(found.window, photo), (photo.height, photo.width)
+        shapes = Outlines(_polygon(mask >= RIM), _polygon(mask == CUP), *place)
+        write_text(self.path / f"{name}.json", to_json(shapes))
+        write_image(self.path / f"{name}-heat.png", heat_layer(heat, HEAT_SIZE, 1))
 
     def whole(self) -> tuple[set[str], set[str]]:
         """Return the names of the eyes that have their preview, and of those that have it all."""
@@ -100,6 +96,12 @@ class EyePictures:
         """Read the model's outlines of an eye, if it has any."""
         path = self.path / f"{name}.json"
         return read_record(path, Outlines) if name and path.exists() else None
+
+
+def in_file(window: Window, photo: Photo) -> Window:
+    """Return a window of the decoded pixels in those of the file, which may be larger."""
+    height, width = photo.pixels.shape[:2]
+    return window.scaled(photo.width / width, photo.height / height)
 
 
 def _polygon(region: np.ndarray) -> Polygon:

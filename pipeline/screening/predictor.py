@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 
 from cdr.errors import MeasurementError
-from cdr.geometry import Measurements, measure
+from cdr.geometry import Measurements, rim_by_hour
 from cdr.window import Window
 from classifiers.calibration import logit
-from features.disc.bundle import Appearance, Bundle, DiscFinder
-from features.disc.quality import Quality, assess_quality
-from features.disc.risk import Risk, evidence
+from features.disc.bundle import Bundle, DiscFinder
+from features.disc.grading import Grade, Grader
+from features.disc.quality import TOO_DARK, is_monochrome
 from features.disc.segmentation import Location, Segmentation, far_halves
 from features.disc.views import MIN_SIDE
 from features.files import digest, file_digest
@@ -21,16 +21,16 @@ from features.inference.conversion import runtime_version
 from features.inference.precision import Arithmetic
 from features.resources import load_once
 from pipeline.images.reading import Photo, read_photo
-from pipeline.screening.pictures import EyePictures
+from pipeline.screening.pictures import EyePictures, in_file
 from pipeline.storage.image_cache import Item, Job, Row, checksum
 
 if TYPE_CHECKING:
     from pipeline.comparison.persistence import SavedModel
 
-VERSION = 3  # raise it when a change to the code changes any prediction
+VERSION = 4  # raise it when a change to the code changes any prediction
 SURE_OF_EYE = 0.85
-# The cup's edge lies between the outlines at these probabilities.
-CUP_LEVELS = (0.1, 0.9)
+RIM_HOURS = [f"rim_{hour}h" for hour in range(1, 13)]
+TWO_DISCS = "it shows more than one disc; save each eye as its own picture"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +45,8 @@ class Prediction:
         Each voter's share of the score, if that is the bundle's own.
     monochrome : bool
         Whether the score is less sure, because the photograph has no colour.
+    rim_hours : tuple of float
+        The rim's width from one to twelve o'clock.
     disc, window : Window
         The disc, and the close-up that the mask covers, in the pixels of the upright file.
     shape : tuple of int
@@ -61,6 +63,7 @@ class Prediction:
     measurements: Measurements | None = None
     vcdr_uncertainty: float | None = None
     rim_uncertainty: float | None = None
+    rim_hours: tuple[float, ...] = ()
     eye: str = ""
     disc: Window | None = None
     window: Window | None = None
@@ -70,6 +73,7 @@ class Prediction:
         """Return its fields flat, under the names of `results.csv`."""
         row = vars(self) | (vars(self.measurements) if self.measurements else {})
         row |= {f"score_{voter}": share for voter, share in self.votes.items()}
+        row |= zip(RIM_HOURS, self.rim_hours, strict=False)
         if disc := self.disc:
             row |= {"disc_x": disc.x - 0.5, "disc_y": disc.y - 0.5}
             row |= {"disc_width": disc.width, "disc_height": disc.height}
@@ -86,8 +90,7 @@ class Prediction:
 @dataclass(frozen=True)
 class _Networks:
     find: DiscFinder
-    appearance: Appearance
-    risk: Risk
+    grade: Grader
     model: "SavedModel | None"
 
 
@@ -134,19 +137,22 @@ class Predictor:
 
     def __call__(self, source: Item) -> Row[Prediction]:
         """Return a photograph's prediction, with the close-up's mask as a PNG."""
-        networks, photo = self.load(), read_photo(source, min_side=MIN_SIDE)
-        found, mask = None, b""
+        photo, disc, mask = read_photo(source, min_side=MIN_SIDE), None, b""
         try:
-            location, found = networks.find(photo.pixels)
-            prediction = self._assess(source, photo, location, found)
-            mask = cv2.imencode(".png", found.mask())[1].tobytes()
+            location, found, grade = self._graded(photo.pixels)
+            halves = far_halves(photo.pixels, found.disc) if location.may_have_twin else []
+            if any(map(self._has_disc, halves)):
+                raise MeasurementError(TWO_DISCS)
+            prediction = self._prediction(source, photo, location, found, grade)
+            disc, mask = (found, grade.heat), cv2.imencode(".png", found.mask)[1].tobytes()
         except MeasurementError as error:
             prediction = Prediction(status="ungradable", reason=self._reason(photo.pixels, error))
-            found = None
         if self.pictures:
             name = f"{checksum(source)[:16]}-{self.bundle.segmentation_key[:6]}"
             prediction = replace(prediction, id=name)
-            self.pictures.save(name, photo.pixels, found, prediction.window)
+            self.pictures.save_preview(name, photo.pixels)
+            if disc:
+                self.pictures.save_disc(name, photo, *disc)
         return Row(prediction, mask)
 
     def _load(self) -> _Networks:
@@ -156,52 +162,41 @@ class Predictor:
 
             model = load_model(self.model)
         bundle, arithmetic = self.bundle, self.arithmetic
-        return _Networks(
-            bundle.disc_finder(arithmetic), bundle.appearance(arithmetic), bundle.risk(), model
-        )
+        return _Networks(bundle.disc_finder(arithmetic), bundle.grader(arithmetic), model)
 
-    def _assess(
-        self, source: Item, photo: Photo, location: Location, found: Segmentation
-    ) -> Prediction:
+    def _graded(self, image: np.ndarray) -> tuple[Location, Segmentation, Grade]:
+        """Raises `MeasurementError` unless the disc is gradable."""
         networks = self.load()
-        quality, appearance = self._check(photo.pixels, found)
-        if location.may_have_twin and any(
-            map(self._has_disc, far_halves(photo.pixels, found.disc))
-        ):
-            raise MeasurementError("it shows more than one disc; save each eye as its own picture")
-        measurements = measure(found.mask())
-        votes, model = networks.risk.votes(evidence(measurements, appearance)), networks.model
-        widest, narrowest = (measure(found.mask(level)) for level in CUP_LEVELS)
-        zoom = photo.width / photo.pixels.shape[1], photo.height / photo.pixels.shape[0]
+        location, found = networks.find(image)
+        grade = networks.grade(image, location, found)
+        if grade.problem:
+            raise MeasurementError(grade.problem)
+        return location, found, grade
+
+    def _prediction(
+        self, source: Item, photo: Photo, location: Location, found: Segmentation, grade: Grade
+    ) -> Prediction:
+        model, manifest = self.load().model, self.bundle.manifest
         return Prediction(
             status="ok",
-            score=float(logit(model.probability(source))) if model else sum(votes.values()),
-            votes={} if model else votes,
-            quality=quality.score,
+            score=float(logit(model.probability(source))) if model else sum(grade.votes.values()),
+            votes={} if model else grade.votes,
+            quality=grade.quality,
             # A user's own model may well have been trained on red-free photographs.
-            monochrome=quality.is_monochrome and not model,
-            measurements=measurements,
-            vcdr_uncertainty=abs(widest.vcdr - narrowest.vcdr) / 2,
-            rim_uncertainty=abs(widest.rim_narrowest - narrowest.rim_narrowest) / 2,
+            monochrome=not model and is_monochrome(photo.pixels, found.disc),
+            measurements=grade.measurements,
+            vcdr_uncertainty=grade.vcdr_uncertainty + manifest.vcdr_margin,
+            rim_uncertainty=grade.rim_uncertainty + manifest.rim_margin,
+            rim_hours=tuple(rim_by_hour(found.mask).tolist()),
             eye=_eye(location),
-            disc=found.disc.scaled(*zoom),
-            window=found.window.scaled(*zoom),
+            disc=in_file(found.disc, photo),
+            window=in_file(found.window, photo),
             shape=(photo.height, photo.width),
         )
 
-    def _check(self, image: np.ndarray, found: Segmentation) -> tuple[Quality, np.ndarray]:
-        """The disc's quality and its appearance features, if it is gradable."""
-        networks, manifest = self.load(), self.bundle.manifest
-        quality = assess_quality(image, found.disc, manifest.thresholds)
-        appearance = networks.appearance(image, found.window)
-        distance = networks.risk.out_of_distribution_score(appearance)
-        if distance > manifest.thresholds.max_out_of_distribution:
-            raise MeasurementError("it does not look like a fundus photograph")
-        return quality, appearance
-
     def _has_disc(self, image: np.ndarray) -> bool:
         try:
-            self._check(image, self.load().find(image)[1])
+            self._graded(image)
         except MeasurementError:
             return False
         return True
@@ -209,7 +204,7 @@ class Predictor:
     def _reason(self, image: np.ndarray, error: MeasurementError) -> str:
         """In a dark photograph the disc is not found either, but darkness is what to mend."""
         darkest = self.bundle.manifest.thresholds.min_brightness
-        return "too dark to judge" if np.percentile(image[::8, ::8], 99) < darkest else str(error)
+        return TOO_DARK if np.percentile(image[::8, ::8], 99) < darkest else str(error)
 
 
 def _eye(location: Location) -> str:

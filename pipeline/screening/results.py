@@ -9,7 +9,7 @@ import pandas as pd
 from pipeline.images.inputs import Input
 from pipeline.patients.model import Acquisition, id_key
 from pipeline.screening.operating_point import OperatingPoint
-from pipeline.screening.predictor import Prediction
+from pipeline.screening.predictor import RIM_HOURS, Prediction
 
 COLUMNS = [
     "path", "status", "reason", "action", "probability", "vcdr", "vcdr_uncertainty", "disc_x",
@@ -17,7 +17,7 @@ COLUMNS = [
     "rim_nasal", "rim_temporal", "rim_left", "rim_right", "rim_narrowest", "rim_uncertainty",
     "disc_width", "disc_height", "patient", "vcdr_asymmetry", "score", "id", "visit",
     "recognised_by", "quality", "score_geometry", "score_appearance", "monochrome",
-    "is_photograph", "name", "source",
+    "is_photograph", "name", "source", *RIM_HOURS,
 ]  # fmt: skip
 # What a cell holds when nothing is known, which is also what 0.2.0's missing columns mean.
 TEXTS = dict.fromkeys(

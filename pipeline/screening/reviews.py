@@ -1,7 +1,7 @@
 """What graders have said of a screening's photographs, and which of it stands."""
 
 import threading
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -130,7 +130,7 @@ class Reviews:
         )
         if not table["corrected"].any():
             return table
-        measured = [asdict(correction.measurements) for correction in corrections if correction]
+        measured = [correction.columns() for correction in corrections if correction]
         changed = pd.DataFrame(measured, table.index[table["corrected"]])
         table.loc[changed.index, changed.columns] = changed
         table.loc[changed.index, ["vcdr_uncertainty", "rim_uncertainty"]] = np.nan

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cdr.errors import MeasurementError
-from cdr.geometry import Ellipse, dice, measure, outlines
+from cdr.geometry import Ellipse, dice, measure, outlines, rim_by_hour
 from tests.helpers import nerve_head
 
 
@@ -51,3 +51,11 @@ def test_both_fits_recover_an_ellipse(angle, minor):
     region = Ellipse(100, 90, 70, minor, angle).filled((200, 200))
     for fitted in (Ellipse.of(region), Ellipse.through(outlines(region)[0])):
         assert dice(fitted.filled(region.shape), region) > 0.98
+
+
+@pytest.mark.parametrize("hour", range(1, 13))
+def test_the_rim_is_thinnest_at_the_hour_that_the_cup_leans_to(hour):
+    angle = np.radians(30 * hour)
+    mask = nerve_head(shift=(40 * np.sin(angle), -40 * np.cos(angle)))
+    assert rim_by_hour(mask).argmin() + 1 == hour
+    assert rim_by_hour(mask).min() == pytest.approx(0.1, abs=0.01)

@@ -4,19 +4,18 @@ from scipy.stats import spearmanr
 
 from cdr.window import Window
 from features.disc.bundle import SEGMENTER, Bundle
-from features.disc.views import SEGMENTER_SIZE, standardised
+from features.disc.views import standardised
 from features.gradcam import grad_cam
 from features.heat_maps import share_within, with_heat
-from features.networks.disc_net import disc_net
-from features.networks.serialization import load_weights
+from features.networks.disc_net import trained_disc_net
 from pipeline.datasets.demo import synthetic_eye
+
+SEGMENTER_SIZE = 160
 
 
 @pytest.fixture
 def network():
-    return load_weights(
-        disc_net(SEGMENTER_SIZE, pretrained=False), Bundle.open("v1").path(SEGMENTER)
-    )
+    return trained_disc_net(Bundle.open("v1").path(SEGMENTER), SEGMENTER_SIZE)
 
 
 @pytest.fixture
@@ -25,7 +24,7 @@ def view():
     return standardised(Window.whole(eye).grown(0.8).crop(eye, SEGMENTER_SIZE))
 
 
-def test_the_screening_heat_map_is_grad_cam(network, view):
+def test_the_heat_map_of_v1_is_grad_cam(network, view):
     evidence = network(view[None])["evidence"].numpy()[0, ..., 0]
     bias = network.get_layer("new_evidence").bias.numpy()
     assert grad_cam(network)(view) * evidence.size == pytest.approx(

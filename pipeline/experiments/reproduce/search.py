@@ -12,6 +12,7 @@ from pipeline.core.errors import MissingDataError
 from pipeline.datasets.manifest import Protocol
 from pipeline.experiments.reproduce.bench import Bench, summarised
 from pipeline.experiments.reproduce.papers import TRAINED_SEEDS
+from pipeline.experiments.retrain.settings import fold_folder
 from pipeline.storage.workspace import SplitMethod
 
 SEEDS = range(5)
@@ -26,18 +27,20 @@ def frozen(bench: Bench) -> pd.DataFrame:
 
 
 def best(bench: Bench) -> pd.DataFrame:
-    """The same, and the disc's crop and geometry from networks that never saw the set."""
-    folders = {name: bench.retrained / f"without-{name}" for name in ("acrima", "edc")}
+    """DINOv2 and the screening model's own features, from a bundle trained without the set."""
+    folders = {name: fold_folder(bench.retrained, name.removesuffix("-fair")) for name in SETS}
     for folder in folders.values():
         if not (folder / TRAINING_LIST).exists():
             raise MissingDataError(f"{folder} has no networks. Run `retrain` first.")
 
     def candidates(dataset: str) -> list[Recipe]:
-        if folder := folders.get(dataset.removesuffix("-fair")):
-            return [*_frozen(dataset), Recipe(name="cdr-learned+dinov2", disc_weights=str(folder))]
-        return _frozen(dataset)
+        bundle = str(folders[dataset])
+        if dataset == "drishti":  # too few images to learn from DINOv2's features
+            return [Recipe(name=name, disc_weights=bundle) for name in ("screening", "appearance")]
+        joined = Recipe(name="dinov2+appearance", crop="none", disc_weights=bundle)
+        return [Recipe(name="dinov2", crop="none"), joined]
 
-    return _search(bench, candidates)
+    return _search(bench, candidates, seeds=TRAINED_SEEDS)
 
 
 def fine_tuned(bench: Bench) -> pd.DataFrame:

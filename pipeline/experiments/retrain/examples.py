@@ -1,54 +1,39 @@
-"""Training examples: the experts' outlines where they exist, model-labelled ones elsewhere."""
+"""Training examples: around the experts' disc where there is one, or a model-labelled one."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import cv2
 import numpy as np
 import pandas as pd
 
 from cdr.errors import MeasurementError
-from cdr.locate import locate_disc
 from cdr.window import Window
-from features.disc.samples import CLOSE_UP_MARGIN, CLOSE_UP_SIZE, Example
-from features.disc.segmentation import MASK_SIZE, locate, segment
-from features.inference.runtime import Network
+from features.disc.bundle import DiscFinder
+from features.disc.samples import Example
 from pipeline.core.parallel import in_threads
 from pipeline.core.progress import track
 from pipeline.datasets.outlines import OUTLINES
 from pipeline.images.reading import read_photo
 
-TRUSTED = 0.93  # the least confidence of a model-labelled outline worth learning from
+# Each set's examples, by its name.
+Examples = Mapping[str, Sequence[Example]]
 
 
-def examples(
-    images: pd.DataFrame, segmenter: Network | None = None, locator: Network | None = None
-) -> dict[str, list[Example]]:
-    """Return each set's examples. Without a `locator`, the handcrafted method finds the disc."""
+def examples_of(images: pd.DataFrame, find: DiscFinder) -> Examples:
+    """Return an example of each photograph that has an outline, or whose disc `find` finds."""
 
     def example(row: Any) -> Example | None:
-        image = read_photo(row.file).pixels
-        label = row.label if row.fair else None
+        image, label = read_photo(row.file).pixels, row.label if row.fair else None
         if row.set in OUTLINES:
             return Example.outlined(image, OUTLINES[row.set](row.root, row.file), label)
         try:
-            assert segmenter is not None
-            start = locate(image, locator).disc if locator else locate_disc(image)
-            found = segment(image, start, segmenter)
-            disc = found.disc
+            disc = find(image)[1].disc
         except MeasurementError:
             return None
-        if found.confidence < TRUSTED or not 0.6 < disc.width / start.width < 1.5:
-            return None
-        # The outline's maps, moved onto a close-up centred on the disc that they show.
-        maps = cv2.convertScaleAbs(found.maps, alpha=255)
-        close_up = found.window.within(disc.grown(CLOSE_UP_MARGIN), MASK_SIZE)
-        return Example.of(
-            image, disc, close_up.crop(maps, CLOSE_UP_SIZE), label=label,
-            right_eye=_is_right_eye(row.eye, disc, image),
-        )  # fmt: skip
+        return Example.of(image, disc, label, _is_right_eye(row.eye, disc, image))
 
     found: dict[str, list[Example]] = {name: [] for name in images["set"]}
-    made = track(in_threads(example, images.itertuples()), "outlining", len(images))
+    made = track(in_threads(example, images.itertuples()), "finding discs", len(images))
     for name, one in zip(images["set"], made, strict=True):
         if one:
             found[name].append(one)

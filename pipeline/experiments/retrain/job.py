@@ -1,7 +1,9 @@
 """`retrain`: a bundle from the public sets, validated by leaving each set out."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -14,8 +16,9 @@ from pipeline.core.errors import InputError
 from pipeline.core.files import StrPath, locked, own_folder, write_csv
 from pipeline.core.records import read_record, write_record
 from pipeline.experiments.retrain import validation
-from pipeline.experiments.retrain.cohort import cohort
-from pipeline.experiments.retrain.folds import Steps, train_fold
+from pipeline.experiments.retrain.cohort import SETS, cohort
+from pipeline.experiments.retrain.folds import Trainer
+from pipeline.experiments.retrain.settings import FOLDS, SETTINGS, Steps, fold_folder
 from pipeline.screening.calibration import Calibration, CameraRates
 from pipeline.screening.operating_point import OperatingPoint
 from pipeline.screening.predictor import Predictor
@@ -58,7 +61,7 @@ def retrain(
 
     Examples
     --------
-    It needs all five sets, and takes an hour or more.
+    It needs all eight sets, and takes an hour or more.
 
     >>> import pipeline
     >>> pipeline.retrain(data_root="data")[["model", "set", "auc"]]  # doctest: +SKIP
@@ -68,52 +71,71 @@ def retrain(
     home = own_folder(workspace.path / "screening")
     with locked(home):
         _check_same_job(home, images, steps)
-        development, fair = images[~images["held_out"]], images[images["fair"]]
-        final, folds = _trained(development, home / "all", steps), []
-        for name, rows in fair.groupby("set", sort=False):
-            log.info("Training without %s.", name)
-            others = development[development["set"] != name]
-            without = _trained(others, home / f"without-{name}", steps)
-            folds.append(validation.predictions(rows, without, cache))
-        left_out = pd.concat(folds, ignore_index=True)
+        trainer = Trainer(images[~images["held_out"]], steps, home / "work")
+        folds = {fold_folder(home, sets[0]): sets for sets in FOLDS}
+        for folder, sets in folds.items():
+            log.info("Training without %s.", ", ".join(sets))
+            trainer.left_out(folder, sets)
+        log.info("Training on all sets.")
+        trainer.final(home / "all", list(folds))
+        trainer.clean_up()
 
-        tuning = left_out[~left_out["held_out"] & (left_out["status"] == "ok")]
-        scaling = PlattScaling.fit(*(tuning[c].to_numpy() for c in ("score", "label", "set")))
-        calibration = Calibration.of(final, scaling)
+        left_out = pd.concat(
+            (
+                validation.predictions(images[images["set"].isin(sets)], _predictor(folder), cache)
+                for folder, sets in folds.items()
+            ),
+            ignore_index=True,
+        )
+        final = _predictor(home / "all")
         tested = {
             "left out": left_out[left_out["held_out"]],
-            "all sets": validation.predictions(fair[fair["held_out"]], final, cache),
+            "all sets": validation.predictions(images[images["held_out"]], final, cache),
         }
-        point = OperatingPoint.of(calibration)
-        diagnosis = pd.concat(
-            validation.diagnosis(rows, point).assign(model=model) for model, rows in tested.items()
-        )
-        outlines = pd.concat(
-            validation.outlines(rows).assign(model=model) for model, rows in tested.items()
-        )
-        write_record(home / "all" / CALIBRATION, replace(calibration, cameras=_cameras(diagnosis)))
-        write_manifest(home / "all")
-        write_csv(home / "diagnosis.csv", diagnosis)
-        write_csv(home / "outlines.csv", outlines)
-        write_csv(home / "gradability.csv", validation.gradability(left_out))
-        write_csv(home / "voters.csv", validation.voters(tuning))
+        return _calibrate(final, left_out[~left_out["held_out"]], tested)
+
+
+def _calibrate(
+    final: Predictor, development: pd.DataFrame, tested: dict[str, pd.DataFrame]
+) -> pd.DataFrame:
+    """Complete the final bundle from the left-out development images, and write the tables."""
+    folder = final.bundle.folder
+    tuning = development[development["fair"] & (development["status"] == "ok")]
+    scaling = PlattScaling.fit(*(tuning[c].to_numpy() for c in ("score", "label", "set")))
+    calibration = replace(Calibration.of(final, scaling), bundle=None)
+    point, margins = OperatingPoint.of(calibration), validation.margins(development)
+
+    def table(metrics: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
+        return pd.concat(metrics(rows).assign(model=model) for model, rows in tested.items())
+
+    diagnosis = table(partial(validation.diagnosis, point=point))
+    write_record(folder / CALIBRATION, replace(calibration, cameras=_cameras(diagnosis)))
+    write_manifest(
+        folder, replace(SETTINGS, vcdr_margin=margins["vcdr"], rim_margin=margins["rim"])
+    )
+    tables = {
+        "diagnosis": diagnosis,
+        "outlines": table(partial(validation.outlines, vcdr_margin=margins["vcdr"])),
+        "gradability": table(validation.gradability),
+        "voters": validation.voters(tuning),
+    }
+    for name, rows in tables.items():
+        write_csv(folder.with_name(f"{name}.csv"), rows)
     return diagnosis
 
 
-def _trained(images: pd.DataFrame, folder: Path, steps: Steps) -> Predictor:
-    train_fold(images, folder, steps)
+def _predictor(folder: Path) -> Predictor:
     return Predictor.of(Bundle.open(folder), resolve("auto"))
 
 
 def _cameras(diagnosis: pd.DataFrame) -> list[CameraRates]:
-    rows = diagnosis[diagnosis["model"] == "left out"].dropna(subset="n_test")
+    rows = diagnosis[(diagnosis["model"] == "left out") & diagnosis["set"].isin(SETS)]
     columns = rows[["set", "n_test", "sensitivity", "specificity"]].astype({"n_test": int})
     return [CameraRates(*row) for row in columns.itertuples(index=False)]
 
 
 def _check_same_job(home: Path, images: pd.DataFrame, steps: Steps) -> None:
-    # The header is part of the stored key.
-    rows = images[["sha256", "label", "held_out"]].to_csv(header=["sha256", "label", "sealed"])
+    rows = images[["sha256", "label", "held_out"]].to_csv(index=False)
     path, job = home / "job.json", _JobRecord(digest(asdict(steps), rows))
     if path.exists() and read_record(path, _JobRecord) != job:
         raise InputError(f"{home} was trained on other images or settings. Name other --artifacts.")

@@ -8,6 +8,7 @@ import pandas as pd
 
 from cdr.geometry import CUP, RIM, dice, measure
 from classifiers.metrics import auc, mean_with_interval, proportion
+from pipeline.core.parallel import in_threads
 from pipeline.datasets.outlines import OUTLINES
 from pipeline.datasets.public import hygd_sheet
 from pipeline.screening.evaluation import score_screening
@@ -17,22 +18,37 @@ from pipeline.screening.screener import as_prediction
 from pipeline.storage.image_cache import ImageCache
 
 AVERAGED = ("acrima", "hygd", "drishti", "refuge")
+COVERAGE = 0.9
 
 
 def predictions(images: pd.DataFrame, predictor: Predictor, cache: ImageCache) -> pd.DataFrame:
     """Return the cohort's rows with their predictions, each also whole under `row`."""
     rows = cache.rows(predictor.job, images["file"].tolist(), images["sha256"].tolist())
     found = pd.DataFrame([row.record.columns() | {"row": row} for row in map(as_prediction, rows)])
-    kept = images[["set", "root", "file", "label", "group", "held_out"]].reset_index(drop=True)
+    kept = images[["set", "root", "file", "label", "group", "held_out", "fair"]].reset_index(
+        drop=True
+    )
     return kept.join(found.astype({"score": float}))
 
 
 def diagnosis(found: pd.DataFrame, point: OperatingPoint) -> pd.DataFrame:
-    """Return each set's metrics at `point`, and the mean AUC of the sets with sound labels."""
-    found = found.assign(action=point.actions(found["score"].to_numpy()))
-    rows = [{"set": name, **score_screening(one)} for name, one in found.groupby("set", sort=False)]
+    """Return each set's metrics at `point`, beside the AUC of the vertical ratio alone.
+
+    Further rows have their mean, all sets pooled, and Harvard's early disease against normal.
+    """
+    found = found[found["fair"]].assign(action=lambda t: point.actions(t["score"].to_numpy()))
+    parts = dict(list(found.groupby("set", sort=False)))
+    parts["pooled"] = found.assign(group=found["set"] + found["group"])
+    if "harvard" in parts:
+        is_advanced = parts["harvard"]["file"].map(lambda file: "advanced" in file.parent.name)
+        parts["harvard, early"] = parts["harvard"][~is_advanced]
+    rows = [
+        {"set": name, **score_screening(one)}
+        | {"ratio_auc": score_screening(one.assign(score=one["vcdr"]))["auc"]}
+        for name, one in parts.items()
+    ]
     averaged = pd.DataFrame(row for row in rows if row["set"] in AVERAGED)
-    mean: dict[str, Any] = {"set": "mean of four", "auc": averaged["auc"].mean()}
+    mean: dict[str, Any] = {"set": "mean of four", **averaged[["auc", "ratio_auc"]].mean()}
     # The sets are independent, so their intervals' margins add in squares.
     for end, sign in ("auc_low", -1), ("auc_high", 1):
         margin = np.linalg.norm(averaged[end] - averaged["auc"]) / len(averaged)
@@ -68,15 +84,28 @@ def voters(found: pd.DataFrame) -> pd.DataFrame:
     return table.assign(mean=table.mean(axis=1)).rename_axis("voters").reset_index()
 
 
-def outlines(found: pd.DataFrame) -> pd.DataFrame:
+def outlines(found: pd.DataFrame, vcdr_margin: float) -> pd.DataFrame:
     """Return the agreement with the experts' outlines, for each set that has them."""
     rows = []
     for name, one in found[found["set"].isin(OUTLINES)].groupby("set"):
-        each = pd.DataFrame([_agreement(row) for row in one.itertuples()])
-        rows.append(
-            {"set": name, "n_test": len(one), **mean_agreement(each, one["group"].to_numpy())}
-        )
+        each = pd.DataFrame(list(in_threads(_agreement, one.itertuples())))
+        row = {"set": name, "n_test": len(one), "n_ungradable": (one["status"] != "ok").sum()}
+        groups, measured = one["group"].to_numpy(), each.filter(regex="dice|vcdr_error")
+        row |= mean_agreement(measured.dropna(axis=1, how="all"), groups)
+        if "vcdr_excess" in each:
+            known = each["vcdr_excess"].notna().to_numpy()
+            rate = proportion(each["vcdr_excess"].to_numpy()[known] <= vcdr_margin, groups[known])
+            row |= zip(("within", "within_low", "within_high"), rate, strict=True)
+        rows.append(row)
     return pd.DataFrame(rows)
+
+
+def margins(found: pd.DataFrame) -> dict[str, float]:
+    """Return what to add to the uncertainties of "vcdr" and "rim" to cover each set's errors."""
+    found = found[found["set"].isin(OUTLINES) & found["fair"]]
+    each = pd.DataFrame(list(in_threads(_agreement, found.itertuples())), found.index)
+    worst = each.groupby(found["set"]).quantile(COVERAGE).max().clip(lower=0)
+    return {name: round(float(worst[f"{name}_excess"]), 3) for name in ("vcdr", "rim")}
 
 
 def agreement(mask: np.ndarray | None, truth: np.ndarray) -> dict[str, float]:
@@ -101,8 +130,14 @@ def mean_agreement(each: pd.DataFrame, groups: np.ndarray) -> dict[str, float]:
 
 
 def _agreement(eye: Any) -> dict[str, float]:
-    truth = OUTLINES[eye.set](eye.root, eye.file)
-    if not eye.row.data:
-        return agreement(None, truth)
-    found = agreement(eye.row.record.full_mask(eye.row.data), truth)
-    return found | {"within_uncertainty": found["vcdr_error"] <= eye.vcdr_uncertainty}
+    """An excess is the part of an error that a faint edge does not account for."""
+    if not eye.row.data:  # no outline is stated, and `n_ungradable` counts it
+        return {"disc_dice": np.nan}
+    mask, truth = eye.row.record.full_mask(eye.row.data), OUTLINES[eye.set](eye.root, eye.file)
+    if not (truth == CUP).any():
+        return {"disc_dice": dice(mask >= RIM, truth >= RIM)}
+    found, rim = agreement(mask, truth), measure(truth).rim_narrowest
+    return found | {
+        "vcdr_excess": found["vcdr_error"] - eye.vcdr_uncertainty,
+        "rim_excess": abs(eye.rim_narrowest - rim) - eye.rim_uncertainty,
+    }

@@ -31,7 +31,8 @@ def test_the_bundles_are_small_and_hold_no_pickle():
 
 
 @pytest.mark.parametrize("name", bundle.CONTENTS)
-def test_a_changed_file_is_refused(copied, name):
+def test_a_changed_file_is_refused(tmp_path, name):
+    copied = shutil.copytree(Bundle.open().folder, tmp_path / "mine")
     with (copied / name).open("ab") as file:
         file.write(b" ")
     with pytest.raises(pipeline.ExtractorError, match=f"{name} has changed"):
@@ -41,7 +42,7 @@ def test_a_changed_file_is_refused(copied, name):
 def test_a_folder_without_a_manifest_screens_under_its_own_name(copied, retina, tmp_path):
     (copied / bundle.MANIFEST).unlink()
     results = pipeline.screen(retina, tmp_path / "out", model=copied)
-    assert results["score"].equals(pipeline.screen(retina)["score"])
+    assert results["score"].equals(pipeline.screen(retina, model="v1")["score"])
     recorded = ScreeningFolder(tmp_path / "out").metadata()
     assert recorded.model == recorded.bundle == str(copied)
 
@@ -49,7 +50,7 @@ def test_a_folder_without_a_manifest_screens_under_its_own_name(copied, retina, 
 def test_a_bundles_calibration_must_be_for_its_networks(copied, retina):
     path = copied / bundle.CALIBRATION
     path.write_text(json.dumps(json.loads(path.read_text()) | {"model": "another"}))
-    bundle.write_manifest(copied)
+    bundle.write_manifest(copied, Bundle.open("v1").manifest)
     with pytest.raises(pipeline.InputError, match="another model"):
         pipeline.screen(retina, model=copied)
 

@@ -159,3 +159,12 @@ def test_shuffled_labels_stay_at_chance_on_real_photographs(real_data, artifacts
     results = pipeline.classify(artifacts=artifacts, balance="smote-tomek", folds=3, repeats=1)
     assert results["validation_auc"].tolist() == pytest.approx([0.5] * 10, abs=0.1)
     assert results["auc"].tolist() == pytest.approx([0.5] * 10, abs=0.1)
+
+
+def test_a_single_fold_chooses_on_the_validation_split(eyes, artifacts):
+    pipeline.extract(eyes, "cdr", artifacts=artifacts)
+    results = pipeline.classify(folds=1, artifacts=artifacts)
+    assert set(results["validated_on"]) == {"validation split"}
+    assert results.attrs["headline"][0]["images"] == "test"
+    with pytest.raises(pipeline.InputError, match="cannot be repeated"):
+        pipeline.classify(folds=1, repeats=2, artifacts=artifacts)

@@ -117,13 +117,13 @@ def test_hostile_names_stay_text_everywhere(eyes, artifacts):
 
 
 def test_other_disc_networks_bring_their_own_training_images(eyes, artifacts, tmp_path):
-    retrained = shutil.copytree(Bundle.open().folder, tmp_path / "retrained")
+    retrained = shutil.copytree(Bundle.open("v1").folder, tmp_path / "retrained")
     folder = pipeline.extract(eyes, "cdr-learned", artifacts=artifacts)
     assert pipeline.classify(artifacts=artifacts)["n_seen"].max() == 0
 
     images = pd.read_csv(folder / "images.csv", dtype=str)
     images.to_csv(retrained / TRAINING_LIST)
-    write_manifest(retrained)
+    write_manifest(retrained, Bundle.open("v1").manifest)
     options = "--features", "cdr-learned", "--disc-weights", retrained, "--artifacts", artifacts
     assert glaucoma("extract", "--dataset", eyes, *options).exit_code == 0
     results = pipeline.classify(features="cdr-learned", artifacts=artifacts)

@@ -32,7 +32,7 @@ def test_the_gallery_has_the_patients_of_the_table(photograph, tmp_path, monkeyp
     counts = pd.read_csv("out/patients.csv")["action"].value_counts()
     assert totals == counts.astype(str).to_dict() == {"refer": "1", "retake": "1", "routine": "1"}
     assert re.findall(r"<h3>(\S+)", page) == ["3", "2", "&lt;i&gt;1"]
-    assert "built-in model v1" in page
+    assert "built-in model v2" in page
     assert "vessels do not match" in page  # patient 3's two visits are of different eyes
     assert page.count('title="Enlarge"') == 2
     assert all(Path("out", file).is_file() for file in re.findall(r'="(eyes/[^"]+)"', page))

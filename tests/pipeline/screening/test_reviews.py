@@ -83,7 +83,7 @@ def test_a_cup_that_leaves_its_disc_is_refused():
 
 @pytest.mark.parametrize(
     ("bundle", "has_cache", "pixels"),
-    [("next", True, 1e-6), ("v1", False, 0.3), ("next", False, 1)],
+    [("v2", True, 1e-6), ("v1", False, 0.3), ("v2", False, 1)],
 )
 def test_format_1s_reviews_stay_with_their_photographs(
     released, upgrade, monkeypatch, bundle, has_cache, pixels
