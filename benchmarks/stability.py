@@ -21,6 +21,7 @@ from classifiers.metrics import auc, proportion
 from pipeline.comparison.matrices import Matrix
 from pipeline.datasets.splits import out_of_fold
 from pipeline.experiments.retrain.cohort import cohort
+from pipeline.experiments.retrain.validation import AVERAGED
 from pipeline.storage.image_cache import ImageCache
 from pipeline.storage.workspace import DatasetFolder
 
@@ -38,7 +39,8 @@ FOLDS = 5
 
 def edits(data_root: Path, scratch: Path) -> pd.DataFrame:
     """Screening, on held-out photographs of the four sets with sound labels."""
-    images = cohort(data_root, ImageCache(scratch)).query("held_out and set != 'edc'")
+    images = cohort(data_root, ImageCache(scratch))
+    images = images[images["held_out"] & images["set"].isin(AVERAGED)]
     images = images.groupby("set").sample(EACH_SET, random_state=0).reset_index(drop=True)
     photos = [pipeline.read_photo(file).pixels for file in images["file"]]
     plain = pipeline.screen(photos)

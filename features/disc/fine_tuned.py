@@ -25,7 +25,7 @@ HEAT_SIZE = 24
 COLD, HOT = -0.2, 0.5  # the appearance's votes at which the heat is gone, and at its fullest
 LEAST_CONTRAST = 0.12  # behind a dense cataract, where the learned severity is too mild
 DISAGREEMENT = (
-    "two networks disagree on the disc's outline, as they do with atrophy or an unusual disc; "
+    "two networks disagree on the size of the cup, as they do with atrophy or a pale disc; "
     "another photograph is unlikely to help, so a grader must look"
 )
 

@@ -25,7 +25,7 @@ SETTINGS = Manifest(
         max_severity=0.45,
         max_disagreement=0.22,
     ),
-    vcdr_noise=0.09,
+    vcdr_noise=0.11,  # `benchmarks.change` measures it
     checksums={},
     thorough=False,
 )

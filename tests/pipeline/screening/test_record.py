@@ -85,7 +85,7 @@ def test_a_record_keeps_its_bundle_and_mixes_in_no_other(photograph, upgrade):
     upgrade()
     assert pipeline.screen("tue", "out", add=True)["score"].equals(expected)
     with pytest.raises(pipeline.InputError, match="another model"):
-        pipeline.screen("tue", "out", add=True, model="next")
+        pipeline.screen("tue", "out", add=True, model="v2")
 
 
 def test_nothing_that_a_user_typed_is_lost(photograph):

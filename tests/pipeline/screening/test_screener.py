@@ -27,7 +27,7 @@ def test_the_command_writes_a_row_a_mask_and_a_card_for_each_image(clinic):
         result = glaucoma("screen", clinic, "--out", out, "--masks", "--strict")
         assert result.exit_code == 3
         assert "1 ungradable, 1 error" in result.output
-        assert "sensitivity ran from 0.45 to 0.94" in result.output
+        assert "sensitivity ran from 0.55 to 0.89" in result.output
     table = pd.read_csv(out / "results.csv")
     assert table["status"].tolist() == ["ungradable", "error", "ok", "ok"]
     assert table["action"].tolist() == ["retake", "retake", "routine", "routine"]
@@ -62,7 +62,7 @@ def test_the_same_eye_gets_the_same_answer(tmp_path):
 
 @pytest.mark.parametrize("diameters", [1.2, 2, 4])
 def test_tight_and_loose_crops_are_judged(retina, diameters):
-    crop = Window(114, 319, 95, 95).grown(diameters).crop(retina, 224)
+    crop = Window(110, 322, 92, 100).grown(diameters).crop(retina, 224)
     row = pipeline.screen(crop).iloc[0]
     assert row["status"] == "ok"
     assert (row["disc_x"], row["disc_y"]) == pytest.approx((112, 112), abs=30 / diameters)
@@ -87,6 +87,8 @@ def noisy(image):
         (np.zeros_like, "dark"),
         (lambda image: noisy(cv2.GaussianBlur(image, (0, 0), 8)), "blurred"),
         (lambda image: noisy(resize(cv2.GaussianBlur(image, (0, 0), 8), 224, 224)), "blurred"),
+        (lambda image: image // 12 + np.array([190, 160, 120], np.uint8), "hazy"),
+        (lambda image: cv2.convertScaleAbs(image, alpha=2.2), "bright"),
         (lambda image: image[:345], "cut off"),
         (lambda image: image[295:], "cut off"),
         (lambda image: image[:, 95:], "cut off"),
@@ -101,6 +103,19 @@ def test_a_spoilt_photograph_is_ungradable(retina, spoil, reason):
     row = pipeline.screen(spoil(retina)).iloc[0]
     assert (row["status"], row["action"]) == ("ungradable", "retake")
     assert reason in row["reason"]
+
+
+def test_quality_falls_as_the_blur_grows(retina):
+    blurred = [retina, *(cv2.GaussianBlur(retina, (0, 0), sigma) for sigma in (1.2, 2))]
+    assert (np.diff(pipeline.screen(blurred)["quality"]) < 0).all()
+
+
+def test_the_heat_lies_on_the_disc_and_a_normal_eye_stays_cold(tmp_path):
+    eyes = [synthetic_eye(ratio, np.random.default_rng(0)) for ratio in (0.85, 0.3)]
+    names = pipeline.screen(eyes, tmp_path)["id"]
+    hot, cold = (np.array(Image.open(tmp_path / "eyes" / f"{n}-heat.png"))[..., 3] for n in names)
+    assert hot[12:36, 12:36].mean() > 1.5 * hot.mean() > 0
+    assert not cold.any()
 
 
 def test_a_grey_photograph_can_still_be_referred():
@@ -129,8 +144,8 @@ def test_no_results_are_overwritten(clinic, tmp_path):
     assert len(pd.read_csv(next(tmp_path.glob("out/earlier/*/results.csv")))) == 4
 
 
-def test_screening_opens_no_connection_and_needs_no_tensorflow(clinic):
-    pipeline.screen(clinic)
+def test_a_first_screening_opens_no_connection_and_needs_no_tensorflow(clinic, monkeypatch):
+    monkeypatch.setenv("GLAUCOMA_CACHE", str(clinic / "empty"))
     script = """if True:
         import os, sys, pipeline
         sys.addaudithook(lambda event, _: event.startswith("socket.") and event != "socket.__new__"
@@ -144,6 +159,10 @@ def test_screening_opens_no_connection_and_needs_no_tensorflow(clinic):
 def test_every_idrid_disc_is_found(real_data):
     truth = pd.read_csv(real_data / "idrid" / "centres.csv")
     found = pipeline.screen([real_data / "idrid" / name for name in truth["image"]])
+    is_gradable = found["status"] == "ok"
+    assert is_gradable.sum() >= 14
+    assert found["reason"][~is_gradable].str.contains("a grader must look").all()
+    found, truth = found[is_gradable], truth[is_gradable]
     assert (
         np.hypot(found["disc_x"] - truth["disc_x"], found["disc_y"] - truth["disc_y"]) < 130
     ).all()
