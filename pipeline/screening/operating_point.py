@@ -130,5 +130,6 @@ class OperatingPoint:
             f"({sum(camera.images for camera in cameras):,} images), sensitivity{where} ran from "
             f"{span([camera.sensitivity for camera in cameras])} and specificity from "
             f"{span([camera.specificity for camera in cameras])}. Measure yours with `evaluate`. "
-            f"Pooled, this threshold had {sensitivity:.2f} and {specificity:.2f}."
+            f"On their other gradable images, pooled, this threshold had {sensitivity:.2f} and "
+            f"{specificity:.2f}."
         )
