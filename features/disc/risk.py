@@ -17,7 +17,7 @@ def shape_of(measured: Measurements) -> np.ndarray:
     return np.array([measured.vcdr, measured.area_ratio, measured.rim_narrowest, poles])
 
 
-def relative_size(share: np.ndarray | float) -> np.ndarray:
+def relative_size(share: np.ndarray | float) -> np.ndarray | float:
     """Return about the log of a disc's size over the usual, given its share of the field's width.
 
     A large disc has a large cup in health. Only an ordinary 45° field shows the size, so beyond
