@@ -5,6 +5,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pandas as pd
+import pydicom
 
 from cdr.window import Window, resize
 from features.training.augmentation import Augmentation, warp
@@ -27,13 +29,13 @@ def sample(name: str, size: int, data_root: Path, target: Path) -> Path:
     return target
 
 
-def enlarged(source: Path, target: Path) -> Path:
+def enlarged(source: Path, target: Path, ending: str = ".jpg") -> Path:
     """At 12 megapixels, with a sensor's noise, which sets the cost of decoding."""
     noise = np.random.default_rng(0).integers(0, 5, (3200, 3750, 3), np.uint8)
 
     def enlarge(path: Path) -> None:
         pixels = cv2.add(resize(read_photo(path).pixels, 3750, 3200), noise)
-        _save(target / path.relative_to(source), pixels)
+        _save(target / path.relative_to(source).with_suffix(ending), pixels)
 
     list(in_threads(enlarge, source.rglob("*.*")))
     return target
@@ -53,6 +55,17 @@ def multiplied(source: Path, size: int, target: Path) -> Path:
     return target
 
 
+def patient_table(folder: Path, target: Path) -> Path:
+    """Write a table that gives each four files to one patient, as two eyes at two visits."""
+    files = sorted(path.relative_to(folder) for path in folder.rglob("*.*"))
+    rows = [
+        (file, f"P{n // 4}", ("left", "right")[n % 2], ("2020-01-15", "2022-01-15")[n // 2 % 2])
+        for n, file in enumerate(files)
+    ]
+    pd.DataFrame(rows, columns=["file", "patient", "eye", "date"]).to_csv(target, index=False)
+    return target
+
+
 def yardstick_matrix(folder: Path) -> Path:
     """Write a set's `inception` features as the arrays that the yardstick classifies."""
     table, X = DatasetFolder(folder).usable(), np.load(folder / "features" / "inception.npz")["X"]
@@ -63,4 +76,14 @@ def yardstick_matrix(folder: Path) -> Path:
 
 def _save(path: Path, pixels: np.ndarray) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    cv2.imencode(".jpg", pixels[..., ::-1])[1].tofile(path)
+    if path.suffix == ".dcm":
+        _dicom(pixels).save_as(path, enforce_file_format=True)
+    else:  # OpenCV compresses a TIFF by LZW
+        cv2.imencode(path.suffix, pixels[..., ::-1])[1].tofile(path)
+
+
+def _dicom(pixels: np.ndarray) -> pydicom.Dataset:
+    dataset = pydicom.Dataset()
+    dataset.set_pixel_data(pixels, "RGB", 8)
+    dataset.SOPClassUID = pydicom.uid.OphthalmicPhotography8BitImageStorage
+    return dataset

@@ -7,6 +7,7 @@ converted. `--yardstick` takes another script with the commands of `yardstick.py
 """
 
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -14,6 +15,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import count
 from pathlib import Path
+from unittest.mock import patch
 
 import click
 import pandas as pd
@@ -38,13 +40,13 @@ class Run:
         return next(path for n in count() if not (path := self.scratch / f"out{n}").exists())
 
     def extract(self, folder: Path, features: str, artifacts: Path | None = None) -> Cost:
-        """Time `extract` on a folder."""
-        options = "--features", features, "--artifacts", artifacts or self.fresh()
+        """Time `extract` on a folder. Options may follow the name of the `features`."""
+        options = "--features", *features.split(), "--artifacts", artifacts or self.fresh()
         return timed(PRODUCT, "extract", "--dataset", folder, *options)
 
-    def screen(self, images: Path) -> Cost:
+    def screen(self, images: Path, *options: object) -> Cost:
         """Time `screen` on a file or folder."""
-        return timed(PRODUCT, "screen", images, "--out", self.fresh())
+        return timed(PRODUCT, "screen", images, "--out", self.fresh(), *options)
 
 
 @cache
@@ -54,11 +56,14 @@ def _sample(run: Run, name: str, size: int) -> Path:
 
 def inception_and_classify(run: Run) -> Iterator[Line]:
     """Time InceptionV3 on EDC, and the classifiers on its features."""
-    run.extract(_sample(run, "edc", 100), "inception")  # converts the network
+    for features in ("inception", "inception --int8"):  # converts the networks
+        run.extract(_sample(run, "edc", 100), features)
     for size in (100, 2081):
         folder, artifacts = _sample(run, "edc", size), run.fresh()
         ours = run.extract(folder, "inception", artifacts)
-        yield f"extract inception, {size} of EDC", ours, timed(run.yardstick, "inception", folder)
+        theirs = timed(run.yardstick, "inception", folder)
+        yield f"extract inception, {size} of EDC", ours, theirs
+        yield f"the same with --int8, {size}", run.extract(folder, "inception --int8"), theirs
         yield f"extract again, {size}", run.extract(folder, "inception", artifacts), None
         matrix = inputs.yardstick_matrix(artifacts / folder.name)
         classify = PRODUCT, "classify", "--balance", "smote-tomek", "--artifacts", artifacts
@@ -82,10 +87,13 @@ def cdr_and_screen(run: Run) -> Iterator[Line]:
 
 def large_files(run: Run) -> Iterator[Line]:
     """Time each stage on photographs of 12 megapixels."""
-    folder = inputs.enlarged(_sample(run, "drishti", 101), run.scratch / "large")
-    for features in ("cdr", "inception"):
-        yield f"extract {features}, 101 of 12 megapixels", run.extract(folder, features), None
-    yield "screen, 101 of 12 megapixels", run.screen(folder), None
+    for ending in (".jpg", ".tif", ".dcm"):
+        folder = inputs.enlarged(_sample(run, "drishti", 101), run.fresh(), ending)
+        for features in ("cdr", "inception"):
+            yield f"extract {features}, 101 large {ending}", run.extract(folder, features), None
+        yield f"screen, 1 large {ending}", run.screen(next(folder.rglob("*.*"))), None
+        yield f"screen, 101 large {ending}", run.screen(folder), None
+        shutil.rmtree(folder)
 
 
 def scale(run: Run, sizes: tuple[int, ...] = (2000, 20_000)) -> Iterator[Line]:
@@ -104,27 +112,51 @@ def scale_screen(run: Run, sizes: tuple[int, ...] = (2000, 20_000)) -> Iterator[
         yield f"screen, {size}", run.screen(_cohort(run, size)), None
 
 
+def scale_audit(run: Run, sizes: tuple[int, ...] = (10_000, 100_000)) -> Iterator[Line]:
+    """Time `audit` on a cohort, and on ten times as many images."""
+    for size in sizes:
+        options = "--dataset", _cohort(run, size), "--artifacts", run.fresh()
+        yield f"audit, {size}", timed(PRODUCT, "audit", *options), None
+
+
+def cluster(run: Run, size: int = 1000) -> Iterator[Line]:
+    """Time `screen` with a table of patients, by itself and through a Dask worker."""
+    from distributed import LocalCluster
+
+    folder = _cohort(run, size)
+    table = "--table", inputs.patient_table(folder, run.scratch / "patients.csv")
+    yield f"screen with a table, {size}", run.screen(folder, *table), None
+    with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None) as workers:
+        scheduler = "--scheduler", workers.scheduler_address
+        yield "the same through Dask", run.screen(folder, *table, *scheduler), None
+
+
+def demo(run: Run) -> Iterator[Line]:
+    """Time the README's demo, with nothing converted yet, and then again."""
+    with patch.dict(os.environ, GLAUCOMA_CACHE=str(run.fresh().with_suffix(".cache"))):
+        for name in ("the demo, first run", "the demo, into new artifacts"):
+            yield name, timed(PRODUCT, "run", "--artifacts", run.fresh()), None
+
+
 def training(run: Run) -> Iterator[Line]:
-    """Seconds of epochs until each has the validation AUC that both reach, on ACRIMA."""
-    costs, curves = [], []
-    for options in ([], ["--all-layers", "--precision", "float32"]):
-        artifacts = run.fresh()
-        places = "--data-root", run.data_root, "--artifacts", artifacts
-        job = "extract", "--dataset", "acrima", "--features", "inception-cbam"
-        costs.append(timed(PRODUCT, *job, *places, *options))
-        history = next(artifacts.glob("acrima/networks/*/history.json"))
-        curves.append(pd.DataFrame(json.loads(history.read_text())["chosen"]["epochs"]))
-    yield "extract inception-cbam, whole command", costs[0], costs[1]
-    epochs = (
-        Cost(c["seconds"].median(), cost.megabytes) for c, cost in zip(curves, costs, strict=True)
-    )
-    yield "one epoch", next(epochs), next(epochs)
-    goal = min(curve["validation_auc"].max() for curve in curves)
-    ours, theirs = (
-        Cost(curve["seconds"].cumsum()[curve["validation_auc"] >= goal].iloc[0], cost.megabytes)
-        for curve, cost in zip(curves, costs, strict=True)
-    )
-    yield f"training to validation AUC {goal:.3f}", ours, theirs
+    """Time `inception-cbam` on ACRIMA, against training every layer in float32."""
+    plain_cost, plain = _trained(run, "--all-layers", "--precision", "float32")
+    for name, options in {"by default": [], "with --progressive": ["--progressive"]}.items():
+        cost, curve = _trained(run, *options)
+        yield f"inception-cbam {name}, whole command", cost, plain_cost
+        goal = min(curve["validation_auc"].max(), plain["validation_auc"].max())
+        ours, theirs = (
+            Cost(one["seconds"].cumsum()[one["validation_auc"] >= goal].iloc[0], whole.megabytes)
+            for one, whole in ((curve, cost), (plain, plain_cost))
+        )
+        yield f"to validation AUC {goal:.3f}, which both reach", ours, theirs
+
+
+def _trained(run: Run, *options: str) -> tuple[Cost, pd.DataFrame]:
+    artifacts, job = run.fresh(), ("--dataset", "acrima", "--features", "inception-cbam", *options)
+    cost = timed(PRODUCT, "extract", *job, "--data-root", run.data_root, "--artifacts", artifacts)
+    history = next(artifacts.glob("acrima/networks/*/history.json"))
+    return cost, pd.DataFrame(json.loads(history.read_text())["chosen"]["epochs"])
 
 
 @cache
@@ -137,6 +169,9 @@ STAGES: dict[str, Callable[[Run], Iterator[Line]]] = {
     "cdr": cdr_and_screen,
     "large-files": large_files,
     "training": training,
+    "demo": demo,
+    "cluster": cluster,
+    "scale-audit": scale_audit,
     "scale": scale,
     "scale-screen": scale_screen,
 }

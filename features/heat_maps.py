@@ -6,6 +6,18 @@ import cv2
 import numpy as np
 
 
+def in_place(heat: np.ndarray, stride: int | None, size: int) -> np.ndarray:
+    """Return a map in the pixels of its picture, where its cells lie `stride` apart.
+
+    Without padding, a network's last map covers only the middle. Stretched over all of the
+    picture, it would move the heat outwards, and off the disc.
+    """
+    step = stride or size / len(heat)
+    first = (size - 1 - step * (len(heat) - 1)) / 2
+    matrix = np.array([[step, 0, first], [0, step, first]])
+    return cv2.warpAffine(heat.astype(np.float32), matrix, (size, size))
+
+
 def heat_layer(heat: np.ndarray, size: int, full: float) -> np.ndarray:
     """An RGBA picture, clear where there is no heat, and brightest at `full`."""
     smooth = cv2.resize(heat.astype(np.float32), (size, size), interpolation=cv2.INTER_CUBIC)

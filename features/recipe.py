@@ -29,6 +29,8 @@ class Recipe:
         Whether a network sees the whole photograph or a crop of two disc diameters.
     equalise : bool, optional
         Whether to equalise the histogram of brightness.
+    standardise : bool, default=False
+        Whether to give each colour channel the same middle and spread in every image.
     epochs : int, optional
         How long to train. 0 leaves a pretrained network frozen.
     batch_size : int, optional
@@ -39,6 +41,10 @@ class Recipe:
         Choose among nine batch sizes and learning rates on the validation images.
     all_layers : bool, default=False
         Fine-tune the early layers too.
+    progressive : bool, default=False
+        Train InceptionV3 on small images that grow to the full size, which shortens an epoch.
+    start : str, optional
+        A folder that `pretrain` wrote, to train on from. It settles the preparation too.
     seed : int, default=0
         The seed of training.
     weights : str, optional
@@ -47,6 +53,8 @@ class Recipe:
         The bundle that finds the disc: a name such as "v1", or a folder that `retrain` wrote.
     precision : {"auto", "float32"}, default="auto"
         "auto" computes in bfloat16 where the processor has it.
+    int8 : bool, default=False
+        Run a convolutional network in 8-bit integers, which is faster and less exact.
     clinical : tuple of str, default=()
         The label sheet's columns that `clinical` takes. By default, those of numbers, and the sex.
     scaling : {"imagenet", "unit", "symmetric", "none"}, optional
@@ -67,15 +75,19 @@ class Recipe:
     name: str
     crop: Crop | None = None
     equalise: bool | None = None
+    standardise: bool = False
     epochs: int | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
     grid: bool = False
     all_layers: bool = False
+    progressive: bool = False
+    start: str | None = None
     seed: int = 0
     weights: str | None = None
     disc_weights: str | None = None
     precision: Precision = "auto"
+    int8: bool = False
     clinical: tuple[str, ...] = ()
     scaling: Scaling | None = None
     file: str | None = None

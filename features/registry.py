@@ -20,21 +20,21 @@ from features.training.augmentation import Augmentation
 
 SCREENING = "screening"
 _INCEPTION = Deep(
-    builder="inception.inception", size=299, pretrained=pretrained.INCEPTION_V3,
-    frozen_through="mixed4", best_by="validation_auc",
+    builder="inception.inception", size=299, stride=32, first_size=171,
+    pretrained=pretrained.INCEPTION_V3, frozen_through="mixed4", best_by="validation_auc",
 )  # fmt: skip
 _TRAINED_INCEPTION = replace(_INCEPTION, must_train=True, epochs=3, patience=2)
 _PAPER_AUGMENTATION = Augmentation(degrees=40, shear_degrees=0.2, zoom=0.2, brightness=0.5)
 _ATTENTION_CNN = Deep(
-    builder="attention_cnn.attention_cnn", size=256, must_train=True, epochs=20, patience=20,
-    learning_rate=1e-3, augmentation=_PAPER_AUGMENTATION,
+    builder="attention_cnn.attention_cnn", size=256, stride=32, must_train=True, epochs=20,
+    patience=20, learning_rate=1e-3, augmentation=_PAPER_AUGMENTATION,
 )  # fmt: skip
 
 EXTRACTORS: dict[str, Extractor] = {
     "cdr": Handcrafted(),
     "cdr-learned": Learned(),
     "inception": _INCEPTION,
-    "inception-mixed7": replace(_INCEPTION, builder="inception.inception_mixed7"),
+    "inception-mixed7": replace(_INCEPTION, builder="inception.inception_mixed7", stride=16),
     "inception-cbam": replace(_TRAINED_INCEPTION, builder="inception.inception_cbam"),
     "inception-dense": replace(_TRAINED_INCEPTION, builder="inception.inception_dense"),
     "attention-cnn": replace(
@@ -43,8 +43,8 @@ EXTRACTORS: dict[str, Extractor] = {
     ),
     "attention-cnn-paper": _ATTENTION_CNN,
     "alexnet": Deep(
-        builder="alexnet.alexnet", size=224, pretrained=pretrained.ALEXNET, must_train=True,
-        epochs=20, patience=10, batch_size=32, augmentation=_PAPER_AUGMENTATION,
+        builder="alexnet.alexnet", size=224, stride=16, pretrained=pretrained.ALEXNET,
+        must_train=True, epochs=20, patience=10, batch_size=32, augmentation=_PAPER_AUGMENTATION,
     ),
     "resnet50": Deep(
         builder="resnet.resnet50", size=224, pretrained=pretrained.RESNET_50,

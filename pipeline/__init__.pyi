@@ -17,6 +17,7 @@ from .experiments.retrain.job import retrain as retrain
 from .extraction.extract import Recipe as Recipe
 from .extraction.extract import extract as extract
 from .extraction.extract import register as register
+from .extraction.pretraining import pretrain as pretrain
 from .images.reading import read_photo as read_photo
 from .screening.calibrate import calibrate as calibrate
 from .screening.evaluation import evaluate as evaluate

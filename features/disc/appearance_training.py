@@ -74,7 +74,7 @@ def train_top(
     checkpoint = target.with_suffix(CHECKPOINT)
     fit(model, _loss, batch, schedule, checkpoint, rate_of=_rate)
     save_weights(model, target, trained=model.weights)
-    checkpoint.unlink()
+    checkpoint.unlink(missing_ok=True)
 
 
 def _trunk() -> keras.Model:

@@ -23,7 +23,6 @@ from features.inference.runtime import Network, Outputs
 
 HEAT_SIZE = 24
 COLD, HOT = -0.2, 0.5  # the appearance's votes at which the heat is gone, and at its fullest
-LEAST_CONTRAST = 0.12  # behind a dense cataract, where the learned severity is too mild
 DISAGREEMENT = (
     "two networks disagree on the size of the cup, as they do with atrophy or a pale disc; "
     "another photograph is unlikely to help, so a grader must look"
@@ -51,7 +50,7 @@ class FineTunedGrader:
             (min(disc.width, disc.height) < limits.min_disc_pixels, quality.TOO_SMALL),
             (quality.is_cut_off(image, disc, limits.max_cut_off), quality.CUT_OFF),
             (severity > limits.max_severity, advice),
-            (signs.contrast < LEAST_CONTRAST, gradability.FAULTS["hazy"]),
+            (signs.contrast < limits.min_contrast, gradability.FAULTS["hazy"]),
             (distance > limits.max_out_of_distribution, NO_FUNDUS),
             (abs(seen["ratio"][0] - measured.vcdr) > limits.max_disagreement, DISAGREEMENT),
         ]

@@ -34,6 +34,7 @@ class Thresholds:
     max_washed_out: float = 1.0
     min_sharpness: float = 0.0
     min_clarity: float = 0.0
+    min_contrast: float = 0.0
     max_severity: float = 1.0
     max_disagreement: float = 1.0
 

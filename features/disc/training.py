@@ -60,7 +60,7 @@ def train_network(
         rate_of=lambda weight: 1.0 if weight.path.startswith("new_") else PRETRAINED_SHARE,
     )
     save_weights(model, target, trained=model.weights, half=True)
-    checkpoint.unlink()
+    checkpoint.unlink(missing_ok=True)
 
 
 def score_loss(targets: dict[str, tf.Tensor], outputs: dict[str, tf.Tensor]) -> tf.Tensor:

@@ -46,6 +46,7 @@ class Backbone(Extractor):
             file=recipe.file and str(Path(recipe.file).resolve()),
             crop=recipe.crop or "none",
             equalise=bool(recipe.equalise),
+            standardise=recipe.standardise,
             scaling=recipe.scaling or self.scaling,
             disc_weights=bundle_name(recipe.disc_weights) if recipe.crop == "disc" else None,
             precision="float32",

@@ -9,15 +9,27 @@ from cdr.errors import MeasurementError
 from cdr.field import field_window
 from cdr.window import resize
 from features.disc.segmentation import locate
+from features.disc.views import standardised
 from features.recipe import Recipe
 
 DISC_MARGIN = 2.0  # in disc diameters
+NEUTRAL_SPREAD = 40
 
 
 def preprocessor(recipe: Recipe, size: int) -> Callable[[np.ndarray], np.ndarray]:
     """Return the function from a photograph to the square of `size` that a network takes."""
-    crop = cropper(recipe)
-    return lambda image: equalised(crop(image, size)) if recipe.equalise else crop(image, size)
+    crop, tone = cropper(recipe), toner(recipe)
+    return lambda image: tone(crop(image, size))
+
+
+def toner(recipe: Recipe) -> Callable[[np.ndarray], np.ndarray]:
+    """Return the function that gives a square the recipe's brightness and colour."""
+
+    def tone(square: np.ndarray) -> np.ndarray:
+        square = equalised(square) if recipe.equalise else square
+        return neutral(square) if recipe.standardise else square
+
+    return tone
 
 
 def cropper(recipe: Recipe) -> Callable[[np.ndarray, int], np.ndarray]:
@@ -34,6 +46,11 @@ def cropper(recipe: Recipe) -> Callable[[np.ndarray, int], np.ndarray]:
         return window.crop(image, size, extend=True)
 
     return around_disc
+
+
+def neutral(image: np.ndarray) -> np.ndarray:
+    """Give each channel the same middle and spread, which removes most of a camera's colour."""
+    return np.clip(128.5 + NEUTRAL_SPREAD * standardised(image), 0, 255).astype(np.uint8)
 
 
 def equalised(image: np.ndarray) -> np.ndarray:

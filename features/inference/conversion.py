@@ -25,18 +25,27 @@ def runtime_version() -> str:
     return digest(VERSION, version("openvino"))[:8]
 
 
-def converted(key: str, build: Callable[[], "keras.Model"]) -> Path:
-    """Return the converted network named `key`. It is made anew if it is missing or damaged."""
+def converted(key: str, make: Callable[[], Any]) -> Path:
+    """Return the file of the graph named `key`. It is made anew if it is missing or damaged."""
     path = cache_home() / "networks" / f"{key}-{runtime_version()}.xml"
     if not _is_whole(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
             if not _is_whole(path):
-                _save(convert(build()), path)
+                _save(make(), path)
     return path
 
 
 def convert(model: "keras.Model") -> Any:
+    """Return `model` as an OpenVINO graph that takes one image, and suits bfloat16."""
+    network = as_graph(model)
+    from features.inference.rounding import spare_from_rounding  # only after `openvino()`
+
+    spare_from_rounding(network)
+    return network
+
+
+def as_graph(model: "keras.Model") -> Any:
     """Return `model` as an OpenVINO graph that takes one image."""
     import tensorflow as tf
 
@@ -45,9 +54,6 @@ def convert(model: "keras.Model") -> Any:
     network = openvino().convert_model(graph.get_concrete_function(one_image))
     for output in network.outputs:
         output.set_names(output.names & set(model.output))
-    from features.inference.rounding import spare_from_rounding  # only after `openvino()`
-
-    spare_from_rounding(network)
     return network
 
 

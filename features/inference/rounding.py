@@ -8,47 +8,34 @@ import numpy as np
 import openvino
 from openvino import opset13
 
+from features.inference.graphs import add_to_bias, biased_convolutions, kernel_of, probe, reader
+
 PLAIN_RETINA = (160, 80, 40)
 NO_LIMIT = 1e30
 
 
 def spare_from_rounding(network: openvino.Model) -> None:
     """Centre the inputs of unpadded convolutions, and keep all biases exact, in place."""
-    convolutions = [node for node in network.get_ordered_ops() if _is_biased_convolution(node)]
+    convolutions = biased_convolutions(network)
     centred = [node for node in convolutions if _can_centre(node)]
     if not centred:  # our other networks gain nothing from exact biases alone
         return
-    for node, level in zip(centred, _usual_inputs(network, centred), strict=True):
-        _centre(node, level)
+    plain = np.full(tuple(network.input().shape)[1:], PLAIN_RETINA)
+    usual = probe(network, [node.input_value(0) for node in centred])(plain)
+    for node, activations in zip(centred, usual, strict=True):
+        _centre(node, activations.mean(axis=(2, 3), keepdims=True))
     for node in convolutions:
         # OpenVINO rounds a bias that follows its convolution directly, and no other addition.
-        _reader(node).input(0).replace_source_output(
+        reader(node).input(0).replace_source_output(
             opset13.clamp(node, -NO_LIMIT, NO_LIMIT).output(0)
         )
 
 
 def _centre(convolution: openvino.Node, level: np.ndarray) -> None:
     """Take `level` off the input before it is rounded, and put it back through the bias."""
-    kernel = convolution.input_value(1).get_node().get_data()
-    bias = _reader(convolution).input(1)
-    taken_off = (kernel * level).sum(axis=(1, 2, 3)).reshape(1, -1, 1, 1)
-    restored = bias.get_source_output().get_node().get_data() + taken_off
-    bias.replace_source_output(opset13.constant(restored).output(0))
+    add_to_bias(convolution, kernel_of(convolution), level)
     shifted = opset13.subtract(convolution.input_value(0), level)
     convolution.input(0).replace_source_output(shifted.output(0))
-
-
-def _usual_inputs(network: openvino.Model, nodes: list[openvino.Node]) -> list[np.ndarray]:
-    probe = openvino.Model([node.input_value(0) for node in nodes], network.get_parameters())
-    compiled = openvino.Core().compile_model(probe, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
-    inputs = compiled(np.full(tuple(network.input().shape), PLAIN_RETINA, np.float32))
-    return [activations.mean(axis=(2, 3), keepdims=True) for activations in inputs.values()]
-
-
-def _is_biased_convolution(node: openvino.Node) -> bool:
-    if node.get_type_name() != "Convolution" or _reader(node).get_type_name() != "Add":
-        return False
-    return bool(_reader(node).input_value(1).get_node().get_type_name() == "Constant")
 
 
 def _can_centre(convolution: openvino.Node) -> bool:
@@ -60,7 +47,3 @@ def _can_centre(convolution: openvino.Node) -> bool:
         and source.get_node().get_type_name() == "Relu"
         and len(source.get_target_inputs()) == 1
     )
-
-
-def _reader(node: openvino.Node) -> openvino.Node:
-    return next(iter(node.output(0).get_target_inputs())).get_node()

@@ -1,7 +1,7 @@
 """The one inference runtime: Keras defines and trains a network, and OpenVINO runs it."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from features.errors import ExtractorError
 from features.inference.backend import openvino
-from features.inference.conversion import converted
+from features.inference.conversion import as_graph, convert, converted
 from features.inference.packing import unpack
 from features.inference.precision import Arithmetic, Precision, resolve
 from features.resources import cores, load_once
@@ -61,20 +61,36 @@ def load_network(
     key: str, build: Callable[[], "keras.Model"], precision: Precision = "auto"
 ) -> Network:
     """Return the network named `key`, loaded once a process. `build` runs once a machine."""
-    arithmetic = _arithmetic(precision)
-    return load_once((key, arithmetic), lambda: Network(converted(key, build), arithmetic))
+    return _load(key, lambda: converted(key, lambda: convert(build())), precision)
+
+
+def load_int8(
+    key: str,
+    build: Callable[[], "keras.Model"],
+    pictures: Iterable[np.ndarray],
+    precision: Precision = "auto",
+) -> Network:
+    """Return the same with its convolutions in int8, for the ranges that `pictures` reach."""
+
+    def make() -> Any:
+        network = as_graph(build())
+        from features.inference.quantisation import quantise  # only after `openvino()`
+
+        quantise(network, pictures)
+        return network
+
+    return _load(key, lambda: converted(key, make), precision)
 
 
 def load_packed(key: str, path: Path, precision: Precision = "auto") -> Network:
     """Return the network named `key`, loaded once a process from the file that `pack` wrote."""
-    arithmetic = _arithmetic(precision)
-    return load_once((key, arithmetic), lambda: Network(unpack(path), arithmetic))
+    return _load(key, lambda: unpack(path), precision)
 
 
-def _arithmetic(precision: Precision) -> Arithmetic:
+def _load(key: str, graph: Callable[[], Any], precision: Precision) -> Network:
     arithmetic = resolve(precision)
     if precision not in ("auto", arithmetic):
         raise ExtractorError(
             f"A processor that takes part cannot compute in {precision}. Give --precision float32."
         )
-    return arithmetic
+    return load_once((key, arithmetic), lambda: Network(graph(), arithmetic))

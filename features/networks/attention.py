@@ -3,6 +3,7 @@
 A plain sigmoid starts near a half, and twenty of those in a row would erase pretrained features.
 """
 
+import tensorflow as tf
 from keras import KerasTensor, layers, ops
 
 
@@ -12,7 +13,7 @@ def cbam(x: KerasTensor, name: str, reduction: int = 16) -> KerasTensor:
     squeeze = layers.Dense(channels // reduction, activation="relu", name=f"{name}_squeeze")
     expand = layers.Dense(channels, kernel_initializer="zeros", name=f"{name}_expand")
     average = layers.GlobalAveragePooling2D(keepdims=True)(x)
-    maximum = layers.MaxPooling2D(x.shape[1:3])(x)  # a quarter of the global layer's training cost
+    maximum = _GlobalMaximum()(x)
     x = _gated(x, expand(squeeze(average)) + expand(squeeze(maximum)))
 
     summary = layers.Concatenate()([ops.mean(x, -1, keepdims=True), ops.max(x, -1, keepdims=True)])
@@ -26,6 +27,18 @@ def squeeze_and_excite(x: KerasTensor, name: str, reduction: int = 8) -> KerasTe
     squeeze = layers.Dense(channels // reduction, activation="relu", name=f"{name}_squeeze")
     expand = layers.Dense(channels, kernel_initializer="zeros", name=f"{name}_expand")
     return _gated(x, expand(squeeze(layers.GlobalAveragePooling2D(keepdims=True)(x))))
+
+
+class _GlobalMaximum(layers.Layer):
+    """One pooling window over the whole map, which trains at a quarter of a reduction's cost."""
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        window = [1, *ops.shape(x)[1:3], 1]
+        pooled = tf.raw_ops.MaxPoolV2(input=x, ksize=window, strides=[1] * 4, padding="VALID")
+        return tf.ensure_shape(pooled, self.compute_output_shape(x.shape))
+
+    def compute_output_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        return shape[0], 1, 1, shape[3]
 
 
 def _gated(x: KerasTensor, score: KerasTensor) -> KerasTensor:

@@ -20,21 +20,21 @@ from features.networks.pretrained import Tensors
 Convolve = Callable[..., KerasTensor]
 
 
-def inception(weights: Tensors, size: int) -> keras.Model:
+def inception(weights: Tensors, size: int | None) -> keras.Model:
     """Build InceptionV3. Its features are the last convolution's means."""
     image = pixels(size)
     vector = layers.GlobalAveragePooling2D()(_body(image, weights))
     return with_softmax_head(image, vector, dropout=0.3)
 
 
-def inception_mixed7(weights: Tensors, size: int) -> keras.Model:
+def inception_mixed7(weights: Tensors, size: int | None) -> keras.Model:
     """Build InceptionV3 as far as `mixed7`, whose features are less particular to ImageNet."""
     image = pixels(size)
     vector = layers.GlobalAveragePooling2D()(_body(image, weights, blocks=8))
     return with_softmax_head(image, vector, dropout=0.3)
 
 
-def inception_dense(weights: Tensors, size: int, attention: bool = False) -> keras.Model:
+def inception_dense(weights: Tensors, size: int | None, attention: bool = False) -> keras.Model:
     """Build InceptionV3 with a dense layer of 1,024, and with CBAM if `attention` is set."""
     image = pixels(size)
     pooled = layers.GlobalAveragePooling2D()(_body(image, weights, attention=attention))

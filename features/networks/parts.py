@@ -13,13 +13,13 @@ IMAGENET_STD = np.array([0.229, 0.224, 0.225]) * 255
 LAST_CONVOLUTION = "last_convolution"
 
 
-def pixels(size: int) -> KerasTensor:
+def pixels(size: int | None) -> KerasTensor:
     """Return a network's input: RGB pixels from 0 to 255.
 
     Parameters
     ----------
-    size : int
-        The side of the square image.
+    size : int or None
+        The side of the square image, or None for any.
 
     Examples
     --------

@@ -43,8 +43,12 @@ class Augmentation:
         centre = np.array([window.x, window.y]) - 0.5 + self.shift * extent * (dx, dy)
         return np.column_stack([linear, centre - linear @ np.full(2, (size - 1) / 2)])
 
-    def __call__(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Return a randomly changed copy of a square image."""
+    def __call__(
+        self, image: np.ndarray, rng: np.random.Generator, size: int | None = None
+    ) -> np.ndarray:
+        """Return a randomly changed copy of a square image, at `size` or else at its own."""
+        if size:  # warping alone would skip pixels
+            image = resize(image, size, size)
         moved = warp(image, self.matrix(rng, Window.whole(image), len(image)), len(image))
         return cv2.convertScaleAbs(moved, alpha=1 + self.brightness * rng.uniform(-1, 1))
 

@@ -4,6 +4,7 @@ import itertools
 import json
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 import keras
@@ -35,7 +36,7 @@ def fine_tune(
     for batch_size, learning_rate in choices:
         trial = replace(settings, batch_size=batch_size, learning_rate=learning_rate)
         checkpoint = target.with_name(f"{batch_size}-{learning_rate}{CHECKPOINT}")
-        model = _untrained(build, trial)
+        model = untrained(build, trial)
         history = _train(model, trial, train, validation, checkpoint)
         trials.append(Trial(batch_size, learning_rate, history))
         if (cost := epoch_costs(history, settings.best_by).min()) < best:
@@ -47,7 +48,8 @@ def fine_tune(
         checkpoint.unlink()
 
 
-def _untrained(build: Callable[[], keras.Model], settings: FineTuning) -> keras.Model:
+def untrained(build: Callable[[], keras.Model], settings: FineTuning) -> keras.Model:
+    """Return the network as training starts, with its early layers frozen."""
     keras.utils.set_random_seed(settings.seed)
     with mixed_precision(settings.allow_bfloat16):
         model = build()
@@ -58,6 +60,17 @@ def _untrained(build: Callable[[], keras.Model], settings: FineTuning) -> keras.
     return model
 
 
+def rate_of(weight: keras.Variable, settings: FineTuning) -> float:
+    """Return a weight's share of the learning rate. New layers must catch up with the others."""
+    return NEW_LAYER_BOOST if settings.pretrained and _is_new(weight.path) else 1.0
+
+
+def diagnosis_loss(targets: dict[str, tf.Tensor], outputs: dict[str, tf.Tensor]) -> tf.Tensor:
+    """Return the cross-entropy of "logits", against a smoothed "label"."""
+    wanted = tf.one_hot(targets["label"], 2, 1 - SMOOTHING / 2, SMOOTHING / 2)
+    return tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(wanted, outputs["logits"]))
+
+
 def _train(
     model: keras.Model,
     settings: FineTuning,
@@ -65,14 +78,16 @@ def _train(
     validation: LabelledImages,
     checkpoint: Path,
 ) -> History:
-    size = min(settings.batch_size, len(train.labels))
+    count, full = min(settings.batch_size, len(train.labels)), train.images.shape[1]
+    steps = len(train.labels) // count
 
     def batch(epoch: int, step: int) -> Batch:
         order = np.random.default_rng([settings.seed, epoch]).permutation(len(train.labels))
-        rows = order[step * size : (step + 1) * size]
+        rows = order[step * count : (step + 1) * count]
         rng = np.random.default_rng([settings.seed, epoch, step, 1])
         augment = settings.augmentation.at(epoch / settings.epochs)
-        images = np.stack([augment(train.images[row], rng) for row in rows])
+        size = settings.size_at((epoch * steps + step + 1) / (settings.epochs * steps), full)
+        images = np.stack([augment(train.images[row], rng, size) for row in rows])
         return images.astype(np.float32), {"label": train.labels[rows]}
 
     predict = tf.function(lambda x: model(x)["logits"], autograph=False, reduce_retracing=True)
@@ -82,28 +97,23 @@ def _train(
         logits = np.concatenate([predict(block.astype(np.float32)) for block in blocks])
         margin = np.nan_to_num(logits[:, 1] - logits[:, 0])  # a trial of the grid may diverge
         return {
-            "validation_loss": float(_loss({"label": validation.labels}, {"logits": logits})),
+            "validation_loss": float(
+                diagnosis_loss({"label": validation.labels}, {"logits": logits})
+            ),
             "validation_accuracy": float(np.mean((margin > 0) == validation.labels)),
             "validation_auc": float(roc_auc_score(validation.labels, margin)),
         }
 
-    def rate_of(weight: keras.Variable) -> float:
-        return NEW_LAYER_BOOST if settings.pretrained and _is_new(weight.path) else 1.0
-
     schedule = Schedule(
         epochs=settings.epochs,
-        steps=len(train.labels) // size,
+        steps=steps,
         learning_rate=settings.learning_rate,
         patience=settings.patience,
         best_by=settings.best_by,
     )
-    return fit(model, _loss, batch, schedule, checkpoint, validate=validate, rate_of=rate_of)
+    rates = partial(rate_of, settings=settings)
+    return fit(model, diagnosis_loss, batch, schedule, checkpoint, validate=validate, rate_of=rates)
 
 
 def _is_new(name: str) -> bool:
     return name.startswith(("cbam", "head", "logits"))
-
-
-def _loss(targets: dict[str, tf.Tensor], outputs: dict[str, tf.Tensor]) -> tf.Tensor:
-    wanted = tf.one_hot(targets["label"], 2, 1 - SMOOTHING / 2, SMOOTHING / 2)
-    return tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(wanted, outputs["logits"]))

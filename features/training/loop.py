@@ -1,4 +1,4 @@
-"""The one training loop: cosine schedule, early stopping, and a checkpoint after every epoch."""
+"""The one training loop: cosine schedule, early stopping, and checkpoints."""
 
 import json
 import math
@@ -24,6 +24,7 @@ Loss = Callable[[dict[str, tf.Tensor], dict[str, tf.Tensor]], tf.Tensor]
 CHECKPOINT_FORMAT = 2
 CHECKPOINT = f".v{CHECKPOINT_FORMAT}.checkpoint"  # the ending of its file
 MAX_GRADIENT_NORM = 2.0
+SECONDS_A_CHECKPOINT = 30  # at least, since writing one takes a second or more
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +78,6 @@ def fit(
     variables = [*model.variables, *optimizer.variables]
     history, best = _resume(checkpoint, variables, len(model.weights))
 
-    @tf.function(autograph=False, reduce_retracing=True)
     def step(x: tf.Tensor, targets: dict[str, tf.Tensor]) -> tf.Tensor:
         with tf.GradientTape() as tape:
             outputs = model(x, training=True)
@@ -87,7 +87,10 @@ def fit(
         optimizer.apply(tape.gradient(value, weights, unconnected_gradients=zero))
         return value
 
-    steps, patience = schedule.steps, schedule.patience or math.inf
+    # One trace serves every size that the model takes, since tracing takes seconds.
+    targets = {k: tf.TensorSpec(v.shape, v.dtype) for k, v in batch(0, 0)[1].items()}
+    traced = tf.function(step, [tf.TensorSpec(model.input.shape), targets], autograph=False)
+    steps, patience, saved = schedule.steps, schedule.patience or math.inf, time.monotonic()
     bar = tqdm(
         desc="training", total=schedule.epochs * steps, initial=len(history) * steps,
         leave=False, delay=1, mininterval=0.5 if sys.stderr.isatty() else 30, maxinterval=60,
@@ -96,14 +99,16 @@ def fit(
         while len(history) < schedule.epochs and _epochs_since_best(history, schedule) < patience:
             started, total = time.monotonic(), 0.0
             for index in range(steps):
-                total += float(step(*batch(len(history), index)))
+                total += float(traced(*batch(len(history), index)))
                 bar.update()
             scores = validate() if validate else {}
             history.append({"loss": total / steps, **scores, "seconds": time.monotonic() - started})
             if _epochs_since_best(history, schedule) == 0:
                 best = model.get_weights()
             bar.set_postfix(history[-1], refresh=False)
-            _save(checkpoint, variables, best, history)
+            if time.monotonic() - saved >= SECONDS_A_CHECKPOINT:
+                _save(checkpoint, variables, best, history)
+                saved = time.monotonic()
     model.set_weights(best)
     return history
 

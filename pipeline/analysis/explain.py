@@ -14,8 +14,8 @@ from features.disc.bundle import Bundle, DiscFinder
 from features.disc.views import MIN_SIDE
 from features.errors import ExtractorError
 from features.extractors.networks import Deep
-from features.extractors.preprocessing import cropper, equalised
-from features.heat_maps import share_within, with_heat
+from features.extractors.preprocessing import cropper, toner
+from features.heat_maps import in_place, share_within, with_heat
 from features.registry import EXTRACTORS
 from pipeline.comparison.matrices import read_matrices
 from pipeline.core.errors import InputError
@@ -60,7 +60,7 @@ def explain(
     Returns
     -------
     DataFrame
-        For each network and test eye, the share of the heat and of the picture that is on the disc.
+        For each network and test eye, the share of the heat and of the map that is on the disc.
 
     Examples
     --------
@@ -107,15 +107,16 @@ def explain_folder(
         except ExtractorError as error:
             log.warning("No maps for %s: %s", matrix.name, error)
             continue
-        crop, find = cropper(recipe), Bundle.open().disc_finder()
+        crop, tone, find = cropper(recipe), toner(recipe), Bundle.open().disc_finder()
         panels: list[np.ndarray] = []
         heats = []
         eyes = test[["path", "label"]].to_dict("records")
         for path, eye in zip(track(files, f"explaining {matrix.name}"), eyes, strict=True):
             image = read_photo(path, min_side=MIN_SIDE).pixels
             square = crop(image, deep.size)
-            heat = heat_of(equalised(square) if recipe.equalise else square)
-            rows.append({"features": matrix.name, **eye, **_on_disc(heat, square, find)})
+            cells = heat_of(tone(square))
+            heat, even = (in_place(one, deep.stride, deep.size) for one in (cells, 0 * cells + 1))
+            rows.append({"features": matrix.name, **eye, **_on_disc(heat, even, square, find)})
             if len(panels) < count:
                 panels.append(resize(square, PANEL, PANEL))
                 heats.append(heat)
@@ -136,7 +137,7 @@ def heat_summary(shares: pd.DataFrame) -> list[str]:
     means = positive.groupby("features")[["heat_on_disc", "disc_area"]].mean()
     return [
         f"{name}: in eyes with glaucoma, {heat:.0%} of the heat lies on the disc, "
-        f"which covers {area:.0%} of the picture."
+        f"which covers {area:.0%} of the map."
         for name, heat, area in means.itertuples()
     ]
 
@@ -145,11 +146,13 @@ def _photograph(path: Path) -> np.ndarray:
     return resize(read_photo(path, min_side=PANEL).pixels, PANEL, PANEL)
 
 
-def _on_disc(heat: np.ndarray, square: np.ndarray, find: DiscFinder) -> dict[str, float]:
+def _on_disc(
+    heat: np.ndarray, even: np.ndarray, square: np.ndarray, find: DiscFinder
+) -> dict[str, float]:
     """Against the model-labelled outline; missing where no disc is found."""
     try:
         found = find(square)[1]
     except MeasurementError:
         return {"heat_on_disc": np.nan, "disc_area": np.nan}
     disc = found.window.paste(found.mask, square.shape) > 0
-    return {"heat_on_disc": share_within(heat, disc), "disc_area": float(disc.mean())}
+    return {"heat_on_disc": share_within(heat, disc), "disc_area": share_within(even, disc)}

@@ -1,5 +1,6 @@
 """The `glaucoma` command, and how it ends."""
 
+import gc
 import os
 import sys
 from typing import Any
@@ -8,7 +9,7 @@ import click
 
 from cdr.errors import GlaucomaError
 from pipeline.cli import research, review, screening
-from pipeline.cli.console import show_messages
+from pipeline.cli.console import QuietTensorFlow, show_messages
 
 INTERRUPTED = 130
 
@@ -51,6 +52,12 @@ def app() -> None:
 def main() -> None:
     """Run the command line."""
     os.environ["KERAS_BACKEND"] = "tensorflow"  # the networks are written for it alone
+    sys.meta_path.insert(0, QuietTensorFlow)
     # A file's name may hold any script, and a console may not.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    app()
+    # The libraries make millions of objects that live to the end, and need no looking through.
+    gc.set_threshold(100_000)
+    try:
+        app()
+    finally:
+        gc.freeze()

@@ -116,6 +116,25 @@ def study(features: tuple[str, ...], no_baselines: bool, **given: Any) -> None: 
 
 
 @commands.command()
+@click.option(
+    "--dataset", "datasets", multiple=True, required=True, metavar="NAME|FOLDER",
+    help="A set to learn from; repeat for several.",
+)  # fmt: skip
+@click.option("--features", "name", default="attention-cnn", help="A neural extractor.")
+@click.option("--out", type=options.FOLDER, required=True, help="A new folder, for --start.")
+@click.option("--steps", type=options.COUNT, help="How many batches. [default: 6000]")
+@click.option("--crop", type=options.choice("disc", "none"), default="disc", help="What it sees.")
+@click.option("--standardise/--no-standardise", default=True, help="Standardise the colours.")
+@click.option("--seed", type=options.SEED, default=0, help="For the training.")
+@options.places
+def pretrain(**given: Any) -> None:
+    """Train a network on other sets, as a start for a small one."""
+    recipe = pipeline.Recipe(**take(given, "name", "crop", "standardise", "seed"))
+    folder = pipeline.pretrain(features=recipe, **take(given, "steps"), **given)
+    click.echo(f"To go on from it: glaucoma run --features {recipe.name} --start {folder}")
+
+
+@commands.command()
 @options.together(research.extracted, research.features, options.artifacts)
 @click.option("--count", type=options.COUNT, default=6, help="How many test eyes to draw.")
 def explain(**given: Any) -> None:
@@ -139,7 +158,7 @@ def cross_validate(balance: Any, **given: Any) -> None:
     results = pipeline.cross_validate(balance=balance or "smote-tomek", **given)
     echo_table(with_ranges(results, ["features", "classifier"], ["accuracy", "auc"]))
     for name in results.loc[results["n_seen"] > 0, "features"].unique():
-        click.echo(f"{name} is not independent: these images helped to train its disc networks.")
+        click.echo(f"{name} is not independent: these images helped to train its networks.")
     click.echo(f"Tables and predictions: {results.attrs['folder']}")
 
 

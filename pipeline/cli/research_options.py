@@ -20,10 +20,16 @@ protocol = together(
     click.option("--seed", type=SEED, help="For the split and all training. [default: 0]"),
 )  # fmt: skip
 
-FROZEN = ("crop", "equalise", "weights", "disc_weights", "scaling", "clinical", "precision")
+FROZEN = (
+    "crop", "equalise", "standardise", "weights", "start", "disc_weights", "scaling", "clinical",
+    "precision", "int8",
+)  # fmt: skip
 frozen = together(
     click.option("--crop", type=choice("disc", "none"), help="Crop before a deep extractor."),
     click.option("--equalise/--no-equalise", default=None, help="Equalise the histogram."),
+    click.option("--standardise", is_flag=True, help="Give every image the same colours."),
+    click.option("--start", type=click.Path(exists=True, file_okay=False),
+                 help="A folder from `pretrain`, to go on from."),
     click.option("--weights", type=click.Path(exists=True, file_okay=False),
                  help="A folder of pretrained weights, instead of the hub."),
     click.option("--disc-weights", metavar="NAME|FOLDER",
@@ -33,8 +39,9 @@ frozen = together(
     click.option("--clinical", multiple=True, metavar="HEADER",
                  help="A column for `clinical`. [default: those of numbers, and the sex]"),
     precision,
+    click.option("--int8", is_flag=True, help="Run a convolutional network faster, less exactly."),
 )  # fmt: skip
-RECIPE = (*FROZEN, "epochs", "batch_size", "learning_rate", "grid", "all_layers")
+RECIPE = (*FROZEN, "epochs", "batch_size", "learning_rate", "grid", "all_layers", "progressive")
 recipe = together(
     frozen,
     click.option("--epochs", type=click.IntRange(min=0), help="Train this long; 0 is frozen."),
@@ -43,6 +50,7 @@ recipe = together(
                  help="The highest rate of the schedule."),
     click.option("--grid", is_flag=True, help="Try nine batch sizes and learning rates."),
     click.option("--all-layers", is_flag=True, help="Fine-tune the early layers too."),
+    click.option("--progressive", is_flag=True, help="Train InceptionV3 on growing images."),
 )  # fmt: skip
 
 balance = click.option(

@@ -26,10 +26,9 @@ class Matrix:
     Attributes
     ----------
     seen : array of bool
-        Whether each image, or its patient, trained a bundle that took part.
+        Whether each image, or its patient, trained a bundle or a start that took part.
     learned_from : array of bool
-        The same, for a bundle that measures or scores. One that only places a crop learns nothing
-        of the diagnosis.
+        The same, but for a bundle that only places a crop, and so learns nothing of the diagnosis.
     """
 
     name: str
@@ -52,7 +51,8 @@ class Matrix:
         X = np.hstack([cache.X for cache in caches]) if len(caches) > 1 else caches[0].X
         parts, widths = [c.metadata for c in caches], [c.X.shape[1] for c in caches]
         seen = np.array([_seen(part, table) for part in parts])
-        measures = np.array([not part.extractor.recipe.crop for part in parts])
+        recipes = (part.extractor.recipe for part in parts)
+        measures = np.array([bool(one.start or not one.crop) for one in recipes])
         by_any, by_measuring = seen.sum(axis=0) > 0, seen[measures].sum(axis=0) > 0
         return cls("+".join(names), X, softmax, parts, widths, by_any, by_measuring)
 

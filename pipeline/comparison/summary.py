@@ -140,7 +140,7 @@ def _grounds(outcome: Outcome) -> str:
         where = f"{settings.folds} folds outside the test split{drawn}"
     found = f"AUC {with_range(best, 'validation_auc')} on {best['n_validation']} images"
     if best["validated_on"] == "seen images":
-        return f"It ranks first with {found}, which its disc networks had seen."
+        return f"It ranks first with {found}, which its networks had seen."
     if not best["contender"]:
         return f"In {where}, it has {found}, which leads the others' best by over a standard error."
     return (
@@ -176,15 +176,15 @@ def _about_features(row: pd.Series) -> list[str]:
                 "validation split could speak for it, and that showed no clear lead. Give "
                 "--train-folds to rank it like the others.",
                 "folds": f"{name} could be scored only on the {row['n_validation']} images that "
-                "its disc networks had not seen, and those showed no clear lead.",
-                "seen images": f"{name} could not be recommended, since its disc networks were "
-                "trained on the folds' images. Give --disc-weights networks that were not.",
+                "its networks had not seen, and those showed no clear lead.",
+                "seen images": f"{name} could not be recommended, since its networks were "
+                "trained on the folds' images. Give --disc-weights or --start ones that were not.",
             }[row["validated_on"]]
         )
     if row["n_seen"]:
         sentences.append(
             f"The rows of {name} are not independent: {row['n_seen']} test images helped to train "
-            "the disc networks behind them."
+            "the networks behind them."
         )
     if row["n_missing"]:
         sentences.append(

@@ -13,7 +13,7 @@ from pipeline.core.errors import ExtractorError
 
 log = logging.getLogger(__name__)
 
-TRAINING = ("epochs", "batch_size", "learning_rate", "grid", "all_layers")
+TRAINING = ("epochs", "batch_size", "learning_rate", "grid", "all_layers", "progressive")
 NEVER_REFUSED = {"name", "seed", "precision"}  # they hold for an extractor that does not use them
 
 

@@ -2,6 +2,9 @@
 
 import logging
 import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -32,22 +35,29 @@ def trained_network(
             _prepared(deep, recipe, folder, manifest[manifest["split"] == split])
             for split in ("train", "validation")
         )
-        settings = deep.fine_tuning(recipe)
-        fine_tune(lambda: deep.build(recipe), settings, train, validation, folder.path / network)
+        build = partial(deep.build, recipe, any_size=recipe.progressive)
+        fine_tune(build, deep.fine_tuning(recipe), train, validation, folder.path / network)
     return network
+
+
+def squares_on_disk(
+    square: Callable[[Path], np.ndarray], files: Sequence[Path], size: int, scratch: Path
+) -> np.ndarray:
+    """Return each file's square, kept on disk so that memory does not limit a cohort's size."""
+    squares = track(in_threads(square, files), "preparing", len(files))
+    with tempfile.TemporaryFile(dir=scratch) as file:
+        file.writelines(one.tobytes() for one in squares)
+        file.flush()
+        return np.memmap(file, np.uint8, "r", shape=(len(files), size, size, 3))
 
 
 def _prepared(
     deep: Deep, recipe: Recipe, folder: DatasetFolder, rows: pd.DataFrame
 ) -> LabelledImages:
-    rows = rows.sort_values("sha256")
-    prepare, min_side = preprocessor(recipe, deep.size), deep.min_side(recipe)
-    squares = in_threads(
-        lambda file: prepare(read_photo(file, min_side=min_side).pixels), folder.files(rows)
-    )
-    # On disk, so that memory does not limit the size of a cohort.
-    with tempfile.TemporaryFile(dir=folder.path) as file:
-        file.writelines(square.tobytes() for square in track(squares, "preparing", len(rows)))
-        file.flush()
-        images = np.memmap(file, np.uint8, "r", shape=(len(rows), deep.size, deep.size, 3))
+    rows, prepare = rows.sort_values("sha256"), preprocessor(recipe, deep.size)
+
+    def square(file: Path) -> np.ndarray:
+        return prepare(read_photo(file, min_side=deep.min_side(recipe)).pixels)
+
+    images = squares_on_disk(square, folder.files(rows), deep.size, folder.path)
     return LabelledImages(images, rows["label"].to_numpy(np.int32))

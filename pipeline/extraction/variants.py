@@ -33,7 +33,7 @@ def chosen_settings(recipe: Recipe) -> dict[str, object]:
     kind, settings = extractor(recipe.name), asdict(recipe)
     if kind.uses_bundle(recipe):
         settings["disc_weights"] = recipe.disc_weights or FIRST_BUNDLE
-    default = asdict(kind.complete(Recipe(name=recipe.name, epochs=recipe.epochs)))
+    default = asdict(kind.complete(Recipe(name=recipe.name, epochs=recipe.epochs or None)))
     default["epochs"] = kind.complete(Recipe(name=recipe.name)).epochs
     return {name: value for name, value in settings.items() if value != default[name]}
 

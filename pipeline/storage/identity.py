@@ -5,13 +5,14 @@ unless all of it is unchanged. `classify` and `load_model` ask for the same vers
 since another arithmetic or runtime moves nothing but the last digits.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
 from features.extractors.networks import Deep
+from features.extractors.start import Start
 from features.files import changed_fields, digest, file_digest
 from features.inference.conversion import runtime_version
 from features.inference.precision import Arithmetic
@@ -121,7 +122,7 @@ def split_key(manifest: pd.DataFrame) -> str:
 
 def network_path(deep: Deep, recipe: Recipe, manifest: pd.DataFrame) -> str:
     """Return where a trained network belongs. Whatever changes its training changes its folder."""
-    parts = [_recipe_key(recipe), split_key(manifest)]
+    parts = [_recipe_key(replace(recipe, int8=False)), split_key(manifest)]
     if (key := training_key(deep)) != FORMAT_1_TRAINING.get(recipe.name):
         parts.append(key)
     return f"networks/{recipe.name}-{digest(*parts)[:10]}/weights.safetensors"
@@ -133,10 +134,12 @@ def training_key(deep: Deep) -> str:
     return digest(deep.version, training.VERSION, *settings)
 
 
-def training_hashes(extractors: Iterable[ExtractorIdentity]) -> list[str]:
-    """Return the hashes of the photographs that trained the bundles behind these extractors."""
+def training_hashes(extractors: Sequence[ExtractorIdentity]) -> list[str]:
+    """Return the hashes of the photographs behind these extractors' bundles and starts."""
     bundles = {one.bundle: one.recipe.bundle for one in extractors if one.bundle}
-    return [one for bundle in bundles.values() for one in bundle.training_hashes()]
+    lists = [bundle.training_hashes() for bundle in bundles.values()]
+    lists += [Start.read(one.recipe.start).hashes for one in extractors if one.recipe.start]
+    return [one for hashes in lists for one in hashes]
 
 
 def _key(recipe: Recipe, trained: Path | None) -> str:
@@ -145,5 +148,5 @@ def _key(recipe: Recipe, trained: Path | None) -> str:
 
 def _recipe_key(recipe: Recipe) -> str:
     """Weights count by their content, not by their folder."""
-    settings = changed_fields(replace(recipe, weights=None, disc_weights=None, file=None))
-    return digest(settings, extractor(recipe.name).identity(recipe))
+    anywhere = replace(recipe, weights=None, start=None, disc_weights=None, file=None)
+    return digest(changed_fields(anywhere), extractor(recipe.name).identity(recipe))

@@ -1,13 +1,18 @@
+import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 from scipy.stats import spearmanr
 
 from cdr.window import Window
 from features.disc.bundle import SEGMENTER, Bundle
 from features.disc.views import standardised
 from features.gradcam import grad_cam
-from features.heat_maps import share_within, with_heat
+from features.heat_maps import in_place, share_within, with_heat
 from features.networks.disc_net import trained_disc_net
+from features.networks.parts import LAST_CONVOLUTION
+from features.recipe import Recipe
+from features.registry import extractor
 from pipeline.datasets.demo import synthetic_eye
 
 SEGMENTER_SIZE = 160
@@ -43,6 +48,24 @@ def test_maps_change_when_the_weights_are_randomised(network, view):
         agreements.append(spearmanr(trained.ravel(), random.ravel())[0] if random.any() else 0)
     assert trained.any()
     assert np.mean(agreements) < 0.5
+
+
+@pytest.mark.parametrize("name", ["attention-cnn", "alexnet"])
+def test_a_cell_is_drawn_in_the_middle_of_the_pixels_that_it_sees(name):
+    keras.utils.set_random_seed(0)
+    deep = extractor(name)
+    model = deep.build(Recipe(name=name))
+    probe = keras.Model(model.input, model.get_layer(LAST_CONVOLUTION).output)
+    cells = np.zeros(probe.output.shape[1:3], np.float32)
+    cell = len(cells) * 2 // 5
+    cells[cell, cell] = 1
+    pictures = tf.random.uniform((4, deep.size, deep.size, 3), 0, 255)
+    with tf.GradientTape() as tape:
+        tape.watch(pictures)
+        output = probe(pictures)[:, cell, cell]
+    seen = np.flatnonzero(np.abs(tape.gradient(output, pictures)).sum(axis=(0, 1, 3)))
+    drawn = in_place(cells, deep.stride, deep.size).sum(axis=0).argmax()
+    assert drawn == pytest.approx((seen[0] + seen[-1]) / 2, abs=2)
 
 
 def test_the_share_of_heat_in_a_region():

@@ -48,23 +48,22 @@ class Bench:
         features: Sequence[str | Recipe],
         protocol: Protocol,
         balance: Balance = "smote-tomek",
-        train_folds: bool = False,
+        join: bool = False,
     ) -> pd.DataFrame:
-        """Return every model's test predictions, and whether it is the `recommended` one."""
+        """Return every model's test predictions, and whether it is the `recommended` one.
+
+        With `join`, all of the `features` make one matrix.
+        """
         folder = self.extracted(dataset, features, protocol)
         with locked(folder.path):  # or another run could replace the predictions unread
             names = [_cached_as(folder, one, protocol.seed) for one in features]
+            names = ["+".join(names)] if join else names
             singles = sorted({single for name in names for single in name.split("+")})
             caches = [FeatureCache.read(folder.cache(name)).metadata for name in singles]
-            key = digest(
-                to_json([names, caches, folder.metadata(), balance, train_folds, METADATA])
-            )
+            key = digest(to_json([names, caches, folder.metadata(), balance, METADATA]))
             kept = folder.path / f"predictions-{key}.csv"
             if not kept.exists():
-                where = self._for(protocol)
-                results = classify(
-                    dataset, names, balance=balance, train_folds=train_folds, artifacts=where
-                )
+                results = classify(dataset, names, balance=balance, artifacts=self._for(protocol))
                 scores = pd.read_csv(folder.path / "predictions.csv")
                 write_csv(kept, scores.merge(results[[*KEY, *METADATA]]))
         return pd.read_csv(kept).assign(dataset=dataset, **asdict(protocol))

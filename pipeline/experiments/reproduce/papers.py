@@ -1,22 +1,37 @@
 """The tables of the two papers. Seeds count up from 0, and were fixed before any run."""
 
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
 
+from features.extractors.start import RECORD
+from features.recipe import Recipe
 from features.registry import DEFAULT_EXTRACTORS
 from pipeline.comparison.results import NETWORK
 from pipeline.datasets.manifest import Protocol
 from pipeline.experiments.reproduce.bench import Bench, summarised
+from pipeline.extraction.pretraining import pretrain
 
 TRAINED_SEEDS = range(3)
 THEIRS, LEAK_FREE = Protocol(split="random"), Protocol()
+LONGER = Recipe(name="inception-cbam", epochs=6, progressive=True)
+OTHER_SETS = ("acrima", "edc-fair", "harvard", "hygd", "refuge")
 
 
 def ensemble_edc(bench: Bench) -> pd.DataFrame:
     """The ensemble paper's table on EDC, under its split and under two fairer ones."""
     runs = [("edc", THEIRS), ("edc", LEAK_FREE), ("edc-fair", LEAK_FREE)]
     return summarised([bench.predictions(name, DEFAULT_EXTRACTORS, how) for name, how in runs])
+
+
+def ensemble_longer(bench: Bench) -> pd.DataFrame:
+    """Its headline: InceptionV3+CBAM on EDC, trained for longer, over three of its splits."""
+    runs = [
+        bench.predictions("edc", [replace(LONGER, seed=seed)], replace(THEIRS, seed=seed))
+        for seed in TRAINED_SEEDS
+    ]
+    return summarised(runs)
 
 
 def ensemble_beh(bench: Bench) -> pd.DataFrame:
@@ -40,6 +55,17 @@ def attention_leak_free(bench: Bench) -> pd.DataFrame:
     return _by_softmax(
         [bench.predictions(n, ["attention-cnn"], protocol) for n in ("acrima", "drishti")]
     )
+
+
+def attention_pretrained(bench: Bench) -> pd.DataFrame:
+    """The same network on Drishti's published split, after pretraining on the other sets."""
+    start = bench.workspace.path / "attention-cnn-start"
+    if not (start / RECORD).exists():
+        pretrain(OTHER_SETS, out=start, data_root=bench.data_root, artifacts=bench.workspace)
+    recipe = partial(Recipe, name="attention-cnn", start=str(start))
+    runs = [bench.predictions("drishti", [recipe(seed=s)], Protocol(seed=s)) for s in TRAINED_SEEDS]
+    chosen = [run[run["recommended"]].assign(classifier="recommended") for run in runs]
+    return pd.concat([_by_softmax(runs), summarised(chosen, ["features", "classifier"])])
 
 
 def attention_baselines(bench: Bench, test_share: float) -> pd.DataFrame:

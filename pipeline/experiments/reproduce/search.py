@@ -11,7 +11,7 @@ from features.recipe import Recipe
 from pipeline.core.errors import MissingDataError
 from pipeline.datasets.manifest import Protocol
 from pipeline.experiments.reproduce.bench import Bench, summarised
-from pipeline.experiments.reproduce.papers import TRAINED_SEEDS
+from pipeline.experiments.reproduce.papers import LONGER, TRAINED_SEEDS
 from pipeline.experiments.retrain.settings import fold_folder
 from pipeline.storage.workspace import SplitMethod
 
@@ -44,10 +44,13 @@ def best(bench: Bench) -> pd.DataFrame:
 
 
 def fine_tuned(bench: Bench) -> pd.DataFrame:
-    """The frozen ones, and InceptionV3+CBAM alone or joined. Drishti is too small to train it."""
-    trained = [Recipe(name=n, crop="none") for n in ("inception-cbam", "dinov2+inception-cbam")]
-    datasets = [name for name in SETS if name != "drishti"]
-    return _search(bench, lambda name: [*_frozen(name), *trained], datasets, TRAINED_SEEDS, True)
+    """DINOv2 and InceptionV3+CBAM, each fine-tuned, and then joined."""
+
+    def both(dataset: str) -> list[Recipe]:
+        cbam = LONGER if dataset == "edc" else Recipe(name="inception-cbam")
+        return [Recipe(name="dinov2", crop="none", epochs=3), cbam]
+
+    return _search(bench, both, ["acrima", "edc"], TRAINED_SEEDS, join=True)
 
 
 def _frozen(dataset: str) -> list[Recipe]:
@@ -62,13 +65,13 @@ def _search(
     candidates: Callable[[str], Sequence[Recipe]],
     datasets: Iterable[str] = SETS,
     seeds: range = SEEDS,
-    train_folds: bool = False,
+    join: bool = False,
 ) -> pd.DataFrame:
     winners = []
     for dataset, seed in product(datasets, seeds):
         protocol = Protocol(split=SETS[dataset], seed=seed)
         recipes = [replace(one, seed=seed) for one in candidates(dataset)]
-        tried = bench.predictions(dataset, recipes, protocol, train_folds=train_folds)
+        tried = bench.predictions(dataset, recipes, protocol, join=join)
         winners.append(tried[tried["recommended"]])
     chosen = pd.concat(winner.head(1) for winner in winners)
     names = (chosen["features"] + " " + chosen["classifier"]).groupby(chosen["dataset"].to_numpy())

@@ -50,9 +50,14 @@ def handcrafted(bench: Bench) -> pd.DataFrame:
 
 
 def cbam(bench: Bench) -> pd.DataFrame:
-    """With CBAM less without it, on the same splits, epochs and head."""
+    """With CBAM less without it on `edc-fair`, with the same splits, epochs and head."""
     names = ["inception-cbam", "inception-dense"]
-    runs = pd.concat(bench.predictions("acrima", names, Protocol(seed=s)) for s in TRAINED_SEEDS)
+
+    def trained(seed: int) -> pd.DataFrame:
+        recipes = [Recipe(name=name, progressive=True, seed=seed) for name in names]
+        return bench.predictions("edc-fair", recipes, Protocol(seed=seed))
+
+    runs = pd.concat(map(trained, TRAINED_SEEDS))
     rows = []
     for classifier in (NETWORK, "sle", "dle"):
         chosen = runs[runs["classifier"] == classifier]

@@ -18,9 +18,11 @@ log = logging.getLogger(__name__)
 TABLES: dict[str, Callable[[Bench], pd.DataFrame]] = {
     "handcrafted": studies.handcrafted,
     "ensemble-edc": papers.ensemble_edc,
+    "ensemble-longer": papers.ensemble_longer,
     "ensemble-beh": papers.ensemble_beh,
     "attention-cnn": papers.attention_cnn,
     "attention-leak-free": papers.attention_leak_free,
+    "attention-pretrained": papers.attention_pretrained,
     "attention-80-20": partial(papers.attention_baselines, test_share=0.2),
     "attention-70-30": partial(papers.attention_baselines, test_share=0.3),
     "cbam": studies.cbam,

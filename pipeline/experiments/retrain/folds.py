@@ -54,9 +54,10 @@ class Trainer:
     work: Path
 
     def left_out(self, folder: Path, without: Sequence[str]) -> None:
-        """Write a bundle whose outlines and scores owe nothing to the sets `without`.
+        """Write a bundle whose segmenter and graders are trained without the sets `without`.
 
-        Its segmenter starts from ImageNet, since that of `v1` has seen five sets.
+        Its segmenter starts from ImageNet, since that of `v1` has seen five sets. Its locator is
+        still `v1`'s, which learned from those sets where a disc lies, and no diagnosis.
         """
         sets = [name for name in self.images["set"].unique() if name not in without]
         if not (folder / RISK).exists():

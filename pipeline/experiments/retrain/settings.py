@@ -22,6 +22,7 @@ SETTINGS = Manifest(
         min_brightness=30,
         max_cut_off=0.3,
         max_out_of_distribution=1.6,
+        min_contrast=0.12,  # behind a dense cataract, where the learned severity is too mild
         max_severity=0.45,
         max_disagreement=0.22,
     ),

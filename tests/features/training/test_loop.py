@@ -6,6 +6,8 @@ import pytest
 import tensorflow as tf
 
 from features.extractors.networks import Deep
+from features.networks.attention import cbam
+from features.networks.parts import pixels
 from features.recipe import Recipe
 from features.training import fine_tuning, loop
 from features.training.loop import Schedule, fit
@@ -39,12 +41,13 @@ def train(checkpoint, *, stop_at=None, losses=None):
     return model.get_weights()[0], history, snapshots
 
 
-def test_a_resumed_run_ends_like_an_unbroken_one(tmp_path):
+def test_a_resumed_run_ends_like_an_unbroken_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "SECONDS_A_CHECKPOINT", 0)
     unbroken, history, _ = train(tmp_path / "a")
     assert history[-1]["loss"] < history[0]["loss"] / 2
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path / "b", stop_at=(3, 2))
-    assert (train(tmp_path / "b", stop_at=(0, 0))[0] == unbroken).all()
+    assert (train(tmp_path / "b", stop_at=(0, 1))[0] == unbroken).all()
 
 
 def test_early_stopping_keeps_the_best_epoch(tmp_path):
@@ -77,3 +80,25 @@ def test_each_group_of_weights_learns_at_its_own_rate():
         adam.apply([tf.constant(gradient)] * 2)
     assert slow.numpy().mean() < -0.01
     assert fast.numpy() == pytest.approx(5 * slow.numpy(), rel=1e-3)
+
+
+@pytest.mark.parametrize("first", [107, 171, 299, None])
+def test_images_only_grow_and_end_at_their_full_size(first):
+    deep = Deep(builder="inception.inception", size=299, first_size=first, epochs=1)
+    settings = deep.fine_tuning(deep.complete(Recipe(name="any", progressive=True)))
+    sizes = [settings.size_at(progress, 299) for progress in np.linspace(0, 1, 50)]
+    assert sizes == sorted(sizes)
+    assert (sizes[0], set(sizes[-10:])) == (first or 299, {299})
+
+
+def test_attention_gives_the_same_at_any_size():
+    def built(size):
+        image = pixels(size)
+        return keras.Model(image, cbam(keras.layers.Conv2D(32, 3)(image), "cbam"))
+
+    rng, fixed, free = np.random.default_rng(0), built(12), built(None)
+    fixed.set_weights([rng.normal(0, 0.3, weight.shape) for weight in fixed.weights])
+    free.set_weights(fixed.get_weights())
+    traced = tf.function(lambda x: free(x), [tf.TensorSpec(free.input.shape)])
+    picture = rng.random((2, 12, 12, 3), np.float32)
+    assert traced(picture).numpy() == pytest.approx(fixed(picture).numpy(), abs=1e-5)

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pipeline
 from features.recipe import Recipe
 from features.registry import extractor
 from pipeline.extraction.recipes import shared
-from tests.helpers import ROOT, glaucoma
+from tests.helpers import ROOT, glaucoma, process
 
 
 def test_help_imports_nothing_heavy():
@@ -126,3 +127,11 @@ def test_the_main_job_from_end_to_end(eyes, artifacts, tmp_path):
     with pytest.raises(pipeline.InputError, match="network is missing"):
         pipeline.load_model(model)
     assert "scikit-learn" in json.loads(model.with_suffix(".json").read_text())["libraries"]
+
+
+def test_tensorflow_starts_in_silence(eyes, artifacts):
+    options = "--features", "attention-cnn", "--epochs", 1, "--artifacts", artifacts
+    running = process("extract", "--dataset", eyes, *options)
+    messages = running.communicate()[1]
+    assert (running.returncode, "Training attention-cnn" in messages) == (0, True)
+    assert not re.search(r"absl|\.cc:\d|oneDNN|TensorFlow", messages)

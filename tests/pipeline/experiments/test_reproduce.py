@@ -26,7 +26,7 @@ def scored(dataset, features, classifier, protocol, *, wrong=0, recommended=Fals
 
 def test_the_recommended_configuration_counts_whatever_the_test_says():
     class Misleading:
-        def predictions(self, dataset, recipes, protocol, train_folds):
+        def predictions(self, dataset, recipes, protocol, join):
             name, good = recipes[-1].name, {"wrong": 4, "recommended": True}
             return pd.concat(
                 [
@@ -44,18 +44,19 @@ def test_a_fine_tuned_candidate_trains_with_its_splits_seed():
     trained = set()
 
     class Recording:
-        def predictions(self, dataset, recipes, protocol, train_folds):
-            assert train_folds
+        def predictions(self, dataset, recipes, protocol, join):
+            assert join
             trained.update((one.seed, protocol.seed) for one in recipes if "cbam" in one.name)
             return scored(dataset, recipes[0].name, "lr", protocol, recommended=True)
 
-    assert search.fine_tuned(Recording())["splits"].tolist() == [3, 3, 3]
+    assert search.fine_tuned(Recording())["splits"].tolist() == [3, 3]
     assert trained == {(0, 0), (1, 1), (2, 2)}
 
 
 def test_cbams_gain_is_a_paired_difference():
     class Paired:
-        def predictions(self, dataset, names, protocol):
+        def predictions(self, dataset, recipes, protocol):
+            names = [recipe.name for recipe in recipes]
             return pd.concat(
                 scored(dataset, name, classifier, protocol, wrong=5 if name == names[0] else 6)
                 for name in names
