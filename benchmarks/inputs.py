@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pandas as pd
 import pydicom
+import skimage.data
 
 from cdr.window import Window, resize
 from features.training.augmentation import Augmentation, warp
@@ -15,6 +16,8 @@ from pipeline.core.parallel import in_threads
 from pipeline.datasets.labels import CLASSES
 from pipeline.datasets.sources import open_dataset
 from pipeline.storage.workspace import DatasetFolder
+
+ANOTHER_EYE = Path(skimage.data.data_dir, "retina.jpg")
 
 
 def sample(name: str, size: int, data_root: Path, target: Path) -> Path:
@@ -41,14 +44,14 @@ def enlarged(source: Path, target: Path, ending: str = ".jpg") -> Path:
     return target
 
 
-def multiplied(source: Path, size: int, target: Path) -> Path:
+def multiplied(source: Path, size: int, target: Path, side: int = 400) -> Path:
     """`size` different files: the photographs over and over, each time turned another way."""
     paths, turn = sorted(source.rglob("*.*")), Augmentation(degrees=180, zoom=0.05, mirror=True)
 
     def make(number: int) -> None:
         path, rng = paths[number % len(paths)], np.random.default_rng(number)
         pixels = read_photo(path).pixels
-        turned = warp(pixels, turn.matrix(rng, Window.whole(pixels), 400), 400, extend=False)
+        turned = warp(pixels, turn.matrix(rng, Window.whole(pixels), side), side, extend=False)
         _save(target / path.parent.name / f"{number}.jpg", turned)
 
     list(in_threads(make, range(size)))

@@ -12,6 +12,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -68,6 +70,24 @@ def large_screening(home: Path, count: int) -> Path:
     return folder.path
 
 
+@contextmanager
+def served(artifacts: Path, batch: str = "") -> Iterator[Page]:
+    """Start `serve`, and yield its page with the stopwatch running."""
+    command = [sys.executable, *map(str, (PRODUCT, "serve", "--port", 0, "--artifacts", artifacts))]
+    server = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    try:
+        with sync_playwright() as driver:
+            browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+            page = browser.new_page(viewport={"width": 1440, "height": 900})
+            page.add_init_script(STOPWATCH)
+            addresses = (re.search(r"http://\S+", line) for line in server.stderr or [])
+            page.goto(f"{next(filter(None, addresses))[0]}#{batch}")
+            yield page
+    finally:
+        server.kill()
+        server.communicate()
+
+
 def press(page: Page, key: str, times: int) -> np.ndarray:
     """Press a key whenever an eye has shown for a moment, and return each wait in ms."""
     page.evaluate("times.length = 0")
@@ -84,26 +104,14 @@ def press(page: Page, key: str, times: int) -> np.ndarray:
 @click.option("--presses", default=40, show_default=True)
 def main(photographs: int, presses: int) -> None:
     """Start `serve`, open a large folder for the first time, and grade."""
-    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as driver:
+    with tempfile.TemporaryDirectory() as scratch:
         results = large_screening(Path(scratch), photographs)
         # Named to `serve`, the folder would be read before the stopwatch starts.
         key = Batches(Path(scratch, "reviews"), Settings()).open(results)
-        command = [PRODUCT, "serve", "--port", 0, "--artifacts", scratch]
-        server = subprocess.Popen(
-            [sys.executable, *map(str, command)], stderr=subprocess.PIPE, text=True
-        )
-        try:
-            browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-            page = browser.new_page(viewport={"width": 1440, "height": 900})
-            page.add_init_script(STOPWATCH)
-            addresses = (re.search(r"http://\S+", line) for line in server.stderr or [])
-            page.goto(f"{next(filter(None, addresses))[0]}#{key}")
+        with served(Path(scratch), key) as page:
             page.wait_for_function("() => times.length", polling=100)
             opening = page.evaluate("times[0]") / 1000
             waits = {"next eye": press(page, "j", presses), "verdict": press(page, "n", presses)}
-        finally:
-            server.kill()
-            server.communicate()
     click.echo(f"Opening {photographs:,} photographs: {opening:.2f} s")
     for name, times in waits.items():
         click.echo(

@@ -18,6 +18,7 @@ from cdr.window import resize
 from classifiers.choices import Choices
 from classifiers.fitting import Fit, Plan
 from classifiers.metrics import auc, proportion
+from features.recipe import Recipe
 from pipeline.comparison.matrices import Matrix
 from pipeline.datasets.splits import out_of_fold
 from pipeline.experiments.retrain.cohort import cohort
@@ -66,29 +67,28 @@ def edits(data_root: Path, scratch: Path) -> pd.DataFrame:
 
 
 def precisions(data_root: Path, scratch: Path) -> pd.DataFrame:
-    """SLE fitted on each precision's features and scoring each, over five folds of a whole set."""
+    """SLE fitted on float32's features and on faster ones, over five folds of a whole set."""
     rows = []
     for dataset, name in (("edc", "inception"), ("acrima", "inception"), ("acrima", "dinov2")):
+        recipes = {"float32": Recipe(name=name, precision="float32"), "auto": Recipe(name=name)}
+        if name == "inception":
+            recipes["int8"] = Recipe(name=name, int8=True)
         matrices = []
-        for precision in ("float32", "auto"):
-            recipe = pipeline.Recipe(name=name, precision=precision)
+        for recipe in recipes.values():
             path = pipeline.extract(dataset, [recipe], data_root=data_root, artifacts=scratch)
             table = DatasetFolder(path).usable()
             matrices.append(Matrix.read(DatasetFolder(path), name, table))
         by_image = out_of_fold(table, FOLDS, 0, partial(_cross_scores, matrices, table))
         scores = np.moveaxis(by_image, 0, -1)  # fitted on, scoring, image
         y, refers = table["label"].to_numpy(), scores > 0.5
-        rows.append(
-            {
-                "set": dataset,
-                "features": name,
-                "auc_float32": auc(y, scores[0, 0]),
-                "auc_auto": auc(y, scores[1, 1]),
-                "float32_model_agrees": np.mean(refers[0, 0] == refers[0, 1]),
-                "auto_model_agrees": np.mean(refers[1, 0] == refers[1, 1]),
-                "two_models_agree": np.mean(refers[0, 0] == refers[1, 1]),
-            }
-        )
+        rows += [
+            {"set": dataset, "features": name, "precision": precision}
+            | {"auc_float32": auc(y, scores[0, 0]), "auc": auc(y, scores[fast, fast])}
+            | {"float32_model_agrees": np.mean(refers[0, 0] == refers[0, fast])}
+            | {"two_models_agree": np.mean(refers[0, 0] == refers[fast, fast])}
+            for fast, precision in enumerate(recipes)
+            if fast
+        ]
     return pd.DataFrame(rows)
 
 

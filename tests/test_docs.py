@@ -17,7 +17,8 @@ COMMAND = re.compile(r"(?:^|/)(?:glaucoma|python run_pipeline\.py) (.+)", re.MUL
 def test_examples_work_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     fill_study(tmp_path)
-    (tmp_path / "results").mkdir()
+    for folder in ("results", "start"):
+        (tmp_path / folder).mkdir()
 
     text = page.read_text()
     for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):

@@ -47,8 +47,8 @@ def fine_tuned(bench: Bench) -> pd.DataFrame:
     """DINOv2 and InceptionV3+CBAM, each fine-tuned, and then joined."""
 
     def both(dataset: str) -> list[Recipe]:
-        cbam = LONGER if dataset == "edc" else Recipe(name="inception-cbam")
-        return [Recipe(name="dinov2", crop="none", epochs=3), cbam]
+        cbam, epochs = (LONGER, 2) if dataset == "edc" else (Recipe(name="inception-cbam"), 3)
+        return [Recipe(name="dinov2", crop="none", epochs=epochs), cbam]
 
     return _search(bench, both, ["acrima", "edc"], TRAINED_SEEDS, join=True)
 
