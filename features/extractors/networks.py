@@ -207,8 +207,8 @@ def _going_on(recipe: Recipe) -> Recipe:
     """A pretrained network must see its photographs as it learned them, and not forget them."""
     folder = Path(recipe.start or "").expanduser().resolve()
     earlier = Start.read(folder).recipe
-    if earlier.name != recipe.name:
-        raise ExtractorError(f"{folder} holds {earlier.name}, and not {recipe.name}.")
+    if earlier.name != recipe.name:  # it is meant for an extractor beside this one
+        return replace(recipe, start=None)
     settled = {name: getattr(earlier, name) for name in PREPARATION}
     if clashes := [k for k, v in changed_fields(recipe).items() if settled.get(k, v) != v]:
         raise ExtractorError(f"{folder} was pretrained with another --{clashes[0]}. Leave it out.")

@@ -8,6 +8,7 @@ from features.extractors.preprocessing import neutral
 from features.registry import extractor
 from pipeline import ExtractorError, InputError, Recipe
 from pipeline.comparison.matrices import Matrix
+from pipeline.extraction.recipes import shared
 from pipeline.storage.workspace import DatasetFolder
 from tests.helpers import fill_eyes, glaucoma
 
@@ -40,7 +41,7 @@ def test_images_that_the_start_learned_from_cannot_speak_for_it(start, eyes, art
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"name": "alexnet"}, "holds attention-cnn, and not alexnet"),
+        ({"name": "alexnet"}, "alexnet would ignore --start"),
         ({"name": "attention-cnn", "crop": "disc"}, "another --crop"),
         ({"name": "cdr"}, "would ignore --start"),
     ],
@@ -48,6 +49,11 @@ def test_images_that_the_start_learned_from_cannot_speak_for_it(start, eyes, art
 def test_a_start_serves_only_its_own_recipe(settings, message, start, eyes, artifacts):
     with pytest.raises(ExtractorError, match=message):
         pipeline.extract(eyes, [Recipe(**settings, start=start)], artifacts=artifacts)
+
+
+def test_other_extractors_can_stand_beside_the_one_with_a_start(start):
+    recipes = shared(Recipe(name="", start=start), ["dinov2", "attention-cnn"])
+    assert [(one.start, one.standardise) for one in recipes] == [(None, False), (start, True)]
 
 
 def test_a_start_is_never_overwritten_and_needs_both_classes(start, eyes, artifacts, tmp_path):
