@@ -1,5 +1,6 @@
 """Training a neural extractor on a data set, unless that has been done already."""
 
+import gc
 import logging
 import tempfile
 from collections.abc import Callable, Sequence
@@ -37,6 +38,7 @@ def trained_network(
         )
         build = partial(deep.build, recipe, any_size=recipe.progressive)
         fine_tune(build, deep.fine_tuning(recipe), train, validation, folder.path / network)
+        gc.collect()  # the trained model holds a gigabyte, in cycles
     return network
 
 
