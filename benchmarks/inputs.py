@@ -17,8 +17,6 @@ from pipeline.datasets.labels import CLASSES
 from pipeline.datasets.sources import open_dataset
 from pipeline.storage.workspace import DatasetFolder
 
-ANOTHER_EYE = Path(skimage.data.data_dir, "retina.jpg")
-
 
 def sample(name: str, size: int, data_root: Path, target: Path) -> Path:
     """`size` of a set's photographs, with the classes in turn for as long as both last."""
@@ -56,6 +54,12 @@ def multiplied(source: Path, size: int, target: Path, side: int = 400) -> Path:
 
     list(in_threads(make, range(size)))
     return target
+
+
+def another_eye(folder: Path) -> Path:
+    """Write a photograph that is in none of the sets."""
+    _save(path := folder / "another.jpg", skimage.data.retina())
+    return path
 
 
 def patient_table(folder: Path, target: Path) -> Path:

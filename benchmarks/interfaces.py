@@ -27,7 +27,7 @@ def by_command(folder: Path, scratch: Path) -> float:
 
 def by_python(folder: Path, scratch: Path) -> float:
     """Return the seconds of a call that writes all that the command does."""
-    pipeline.screen(inputs.ANOTHER_EYE, scratch / "before")
+    pipeline.screen(inputs.another_eye(scratch), scratch / "before")
     started = time.perf_counter()
     pipeline.screen(folder, scratch / "timed")
     return time.perf_counter() - started
@@ -36,7 +36,7 @@ def by_python(folder: Path, scratch: Path) -> float:
 def by_page(folder: Path, scratch: Path) -> float:
     """Return the seconds from choosing the files until the first eye is drawn."""
     with served(scratch) as page:
-        for files in [inputs.ANOTHER_EYE], sorted(folder.rglob("*.*")):
+        for files in [inputs.another_eye(scratch)], sorted(folder.rglob("*.*")):
             page.select_option("#batches", "")
             page.evaluate("times.length = 0")
             started = time.perf_counter()

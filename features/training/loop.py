@@ -4,6 +4,7 @@ import json
 import math
 import sys
 import time
+import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,14 +15,15 @@ import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
+from features.errors import ExtractorError
+from features.files import atomic
 from features.inference.precision import has_bfloat16
-from features.networks.serialization import load_tensors, save_tensors
 from features.training.settings import BestBy, History
 
 Targets = dict[str, np.ndarray]
 Batch = tuple[np.ndarray, Targets]
 Loss = Callable[[dict[str, tf.Tensor], dict[str, tf.Tensor]], tf.Tensor]
-CHECKPOINT_FORMAT = 2
+CHECKPOINT_FORMAT = 3
 CHECKPOINT = f".v{CHECKPOINT_FORMAT}.checkpoint"  # the ending of its file
 MAX_GRADIENT_NORM = 2.0
 SECONDS_A_CHECKPOINT = 30  # at least, since writing one takes a second or more
@@ -156,8 +158,9 @@ def _save(
 ) -> None:
     tensors = {f"now{index}": np.asarray(v.numpy()) for index, v in enumerate(variables)}
     tensors |= {f"best{index}": weight for index, weight in enumerate(best)}
-    tensors["history"] = np.frombuffer(json.dumps(history).encode(), np.uint8)
-    save_tensors(path, tensors, CHECKPOINT_FORMAT)
+    # NumPy writes one array at a time, where safetensors would hold two more copies of all.
+    with atomic(path) as scratch, scratch.open("wb") as file:
+        np.savez(file, allow_pickle=False, history=json.dumps(history), **tensors)
 
 
 def _resume(
@@ -165,8 +168,11 @@ def _resume(
 ) -> tuple[History, list[np.ndarray]]:
     if not path.exists():
         return [], []
-    tensors = load_tensors(path, CHECKPOINT_FORMAT)
-    for index, variable in enumerate(variables):
-        variable.assign(tensors[f"now{index}"].reshape(variable.shape))
-    best = [tensors[f"best{index}"] for index in range(weight_count)]
-    return json.loads(tensors["history"].tobytes()), best
+    try:
+        with np.load(path) as tensors:
+            for index, variable in enumerate(variables):
+                variable.assign(tensors[f"now{index}"])
+            best = [tensors[f"best{index}"] for index in range(weight_count)]
+            return json.loads(str(tensors["history"])), best
+    except (zipfile.BadZipFile, ValueError, EOFError) as error:
+        raise ExtractorError(f"{path} is damaged. Delete it, and training starts anew.") from error
