@@ -149,7 +149,9 @@ def open_page(start, new_page):
     yield opened
     for server in servers:
         server.task_dispatcher.shutdown()
-        server.trigger.pull_trigger(server.close)
+        with server.trigger.lock:  # or the server could close its pipe before this writes to it
+            server.trigger.thunks.append(server.close)
+            server.trigger.pull_trigger()
 
 
 @pytest.fixture
