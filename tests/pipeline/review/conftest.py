@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -149,9 +150,8 @@ def open_page(start, new_page):
     yield opened
     for server in servers:
         server.task_dispatcher.shutdown()
-        with server.trigger.lock:  # or the server could close its pipe before this writes to it
-            server.trigger.thunks.append(server.close)
-            server.trigger.pull_trigger()
+        with suppress(OSError):  # the server may close its pipe before this has written to it
+            server.trigger.pull_trigger(server.close)
 
 
 @pytest.fixture
