@@ -113,11 +113,12 @@ class Grader:
         self.wait()
 
     def sign_in(self, name):
-        with self.page.expect_response(
-            lambda response: response.url.split("?")[0].endswith("visit")
-        ):
-            self.page.fill("#grader", name)
-            self.page.locator("#grader").blur()
+        """Type a name. In Firefox, `fill` sets it by script, which fires no change."""
+        self.page.locator("#grader").select_text()
+        self.page.keyboard.type(name)
+        self.page.keyboard.press("Enter")
+        self.page.wait_for_function("(name) => localStorage.grader === name", arg=name)
+        self.wait()
 
 
 @pytest.fixture

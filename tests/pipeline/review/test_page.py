@@ -181,6 +181,7 @@ def test_a_blind_grader_sees_no_answer_before_giving_one(open_page, out):
     grader.sign_in("Grader B")
     page.check("#blind")
     expect(page.locator("#order")).to_have_value("shuffled")
+    grader.wait()
     grader.find("1/right")
     expect(page.locator("#count")).to_contain_text("0 of 6 graded by you")
     shown = page.inner_text("#visit") + page.inner_text("#worklist")
