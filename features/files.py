@@ -32,6 +32,13 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def stamp(path: Path) -> str:
+    """Return a key that changes whenever a file does, without reading it."""
+    status = path.stat()
+    # The change time catches an edit that put the size and the modification time back.
+    return digest(path.absolute(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
 def digest(*parts: object) -> str:
     """Return a short, stable name for anything that JSON can hold."""
     text = json.dumps(parts, sort_keys=True, default=str)

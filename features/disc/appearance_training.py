@@ -16,10 +16,10 @@ from features.inference.runtime import Network, load_network
 from features.networks import appearance_net
 from features.networks.pretrained import DINOV2_SMALL
 from features.networks.serialization import load_weights, save_weights
-from features.training.loop import CHECKPOINT, Batch, Schedule, fit, mixed_precision
+from features.training.loop import Batch, Schedule, checkpoint_for, fit, mixed_precision
 
 BATCH = 24
-STEPS_A_CHECKPOINT = 100
+STEPS_AN_EPOCH = 100
 LEARNING_RATE, DECAY_A_BLOCK, HEAD_RATE = 6e-5, 0.85, 6.0
 RATIO_WEIGHT = 4.0
 # Most steps see only a few of the patches around the disc, which saves a third of the work.
@@ -58,10 +58,7 @@ def train_top(
     if starts:
         each = [load_weights(model, start).get_weights() for start in starts]
         model.set_weights([np.mean(weights, axis=0) for weights in zip(*each, strict=True)])
-    epochs = max(1, steps // STEPS_A_CHECKPOINT)
-    schedule = Schedule(
-        epochs=epochs, steps=steps // epochs, learning_rate=LEARNING_RATE * (0.6 if starts else 1)
-    )
+    schedule = Schedule.of_steps(steps, STEPS_AN_EPOCH, LEARNING_RATE * (0.6 if starts else 1))
 
     def batch(epoch: int, step: int) -> Batch:
         rng = np.random.default_rng([epoch, step, len(starts)])
@@ -71,10 +68,9 @@ def train_top(
             tokens = tokens[:, np.r_[: 1 + ON_DISC, around]]
         return tokens.astype(np.float32), targets | {"labelled": np.ones((BATCH, 1), np.float32)}
 
-    checkpoint = target.with_suffix(CHECKPOINT)
-    fit(model, _loss, batch, schedule, checkpoint, rate_of=_rate)
-    save_weights(model, target, trained=model.weights)
-    checkpoint.unlink(missing_ok=True)
+    with checkpoint_for(target) as checkpoint:
+        fit(model, _loss, batch, schedule, checkpoint, rate_of=_rate)
+        save_weights(model, target, trained=model.weights)
 
 
 def _trunk() -> keras.Model:

@@ -7,10 +7,10 @@ takes the line `DEFAULT_BUNDLE`. Whatever users stored names its bundle, and goe
 import csv
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
 import numpy as np
 
 from cdr.errors import MeasurementError
@@ -21,9 +21,11 @@ from features.disc.quality import Thresholds
 from features.disc.risk import Risk
 from features.disc.segmentation import NO_DISC, DiscNetwork, Location, Segmentation, locate, segment
 from features.errors import ExtractorError
-from features.files import atomic, digest, file_digest
+from features.files import digest, file_digest, stamp
 from features.inference.precision import Precision
 from features.inference.runtime import load_network, load_packed
+from features.records import damaged, read_record, write_record
+from features.resources import load_once
 
 if TYPE_CHECKING:
     import keras
@@ -120,13 +122,13 @@ class Bundle:
         manifest = _manifest(folder)
         for file, checksum in manifest.checksums.items():
             if found.get(file) != checksum:
-                raise _damaged(folder / file, "has changed" if file in found else "is missing")
+                raise damaged(folder / file, "has changed" if file in found else "is missing")
         return cls(name, folder, manifest)
 
     def checksum(self, file: str) -> str:
         """Return the SHA-256 of one of the bundle's files."""
         if file not in self.manifest.checksums:
-            raise _damaged(self.folder / file, "is missing")
+            raise damaged(self.folder / file, "is missing")
         return self.manifest.checksums[file]
 
     def path(self, file: str) -> Path:
@@ -206,24 +208,14 @@ def bundle_name(given: str | Path | None) -> str:
 
 def write_manifest(folder: Path, settings: Manifest) -> None:
     """Make a bundle of the files in `folder`, with these settings."""
-    manifest = replace(settings, checksums=_checksums(folder))
-    with atomic(folder / MANIFEST) as scratch:
-        scratch.write_bytes(msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n")
+    write_record(folder / MANIFEST, replace(settings, checksums=_checksums(folder)))
 
 
 def _manifest(folder: Path) -> Manifest:
-    try:
-        content = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=dict)
-        if content.get("format") not in range(1, FORMAT + 1):
-            raise ExtractorError(f"{folder} was written by a newer release. Upgrade to read it.")
-        return msgspec.convert(content, Manifest)
-    except msgspec.DecodeError as error:
-        raise _damaged(folder / MANIFEST, f"is damaged ({error})") from error
+    return read_record(folder / MANIFEST, Manifest, FORMAT)
 
 
 def _checksums(folder: Path) -> dict[str, str]:
-    return {file: file_digest(folder / file) for file in CONTENTS if (folder / file).is_file()}
-
-
-def _damaged(path: Path, problem: str) -> ExtractorError:
-    return ExtractorError(f"{path} {problem}. Restore it, install again, or run `retrain`.")
+    """A process opens its bundle many times, and reads an untouched file once."""
+    paths = [folder / file for file in CONTENTS if (folder / file).is_file()]
+    return {path.name: load_once(stamp(path), partial(file_digest, path)) for path in paths}

@@ -10,10 +10,10 @@ import tensorflow as tf
 from features.disc.samples import Example, Sample
 from features.networks.disc_net import disc_net
 from features.networks.serialization import load_weights, save_weights
-from features.training.loop import CHECKPOINT, Batch, Schedule, fit, mixed_precision
+from features.training.loop import Batch, Schedule, checkpoint_for, fit, mixed_precision
 
 BATCH = 12
-STEPS_A_CHECKPOINT = 200
+STEPS_AN_EPOCH = 200
 LEARNING_RATE, PRETRAINED_SHARE = 1.5e-3, 0.15
 FURTHER_RATE = 4e-4  # for a network that has learned its job before
 
@@ -48,19 +48,10 @@ def train_network(
         model = disc_net(batch(0, 0)[0].shape[1])
     if start:
         load_weights(model, start)
-    epochs = max(1, steps // STEPS_A_CHECKPOINT)
-    rate = FURTHER_RATE if start else LEARNING_RATE
-    checkpoint = target.with_suffix(CHECKPOINT)
-    fit(
-        model,
-        _loss,
-        batch,
-        Schedule(epochs=epochs, steps=steps // epochs, learning_rate=rate),
-        checkpoint,
-        rate_of=lambda weight: 1.0 if weight.path.startswith("new_") else PRETRAINED_SHARE,
-    )
-    save_weights(model, target, trained=model.weights, half=True)
-    checkpoint.unlink(missing_ok=True)
+    schedule = Schedule.of_steps(steps, STEPS_AN_EPOCH, FURTHER_RATE if start else LEARNING_RATE)
+    with checkpoint_for(target) as checkpoint:
+        fit(model, _loss, batch, schedule, checkpoint, rate_of=_rate)
+        save_weights(model, target, trained=model.weights, half=True)
 
 
 def score_loss(targets: dict[str, tf.Tensor], outputs: dict[str, tf.Tensor]) -> tf.Tensor:
@@ -70,6 +61,10 @@ def score_loss(targets: dict[str, tf.Tensor], outputs: dict[str, tf.Tensor]) -> 
         0.05 + 0.9 * targets["label"], outputs["logits"]
     )
     return tf.reduce_mean(errors * targets["labelled"])
+
+
+def _rate(weight: keras.Variable) -> float:
+    return 1.0 if weight.path.startswith("new_") else PRETRAINED_SHARE
 
 
 def _loss(targets: dict[str, tf.Tensor], outputs: dict[str, tf.Tensor]) -> tf.Tensor:

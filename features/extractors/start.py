@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
-
 from features.errors import ExtractorError
-from features.files import atomic
 from features.recipe import Recipe
+from features.records import read_record, write_record
 
 RECORD, WEIGHTS = "start.json", "weights.safetensors"
 FORMAT = 1
@@ -36,19 +34,11 @@ class Start:
     @classmethod
     def read(cls, folder: str | Path) -> "Start":
         """Read the record in a finished folder."""
-        record = weights_in(folder).with_name(RECORD)
-        try:
-            content = msgspec.json.decode(record.read_bytes(), type=dict)
-            if content.get("format") != FORMAT:
-                raise ExtractorError(f"{folder} is from a newer release. Upgrade to read it.")
-            return msgspec.convert(content, cls)
-        except msgspec.DecodeError as error:
-            raise ExtractorError(f"{record} is damaged: {error}.") from error
+        return read_record(weights_in(folder).with_name(RECORD), cls, FORMAT)
 
     def save(self, folder: Path) -> None:
         """Write the record, which marks the folder as finished."""
-        with atomic(folder / RECORD) as scratch:
-            scratch.write_bytes(msgspec.json.encode(self))
+        write_record(folder / RECORD, self)
 
 
 def weights_in(folder: str | Path) -> Path:

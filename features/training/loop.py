@@ -39,6 +39,12 @@ class Schedule:
     patience: int | None = None
     best_by: BestBy = "validation_loss"
 
+    @classmethod
+    def of_steps(cls, total: int, an_epoch: int, learning_rate: float) -> "Schedule":
+        """Return a schedule for batches drawn at random, whose epochs only pace the checkpoints."""
+        epochs = max(1, total // an_epoch)
+        return cls(epochs=epochs, steps=total // epochs, learning_rate=learning_rate)
+
     def rates(self, scale: float = 1.0) -> keras.optimizers.schedules.LearningRateSchedule:
         """Return the learning rate by step, times `scale`: a short warm-up, then a cosine."""
         total, peak = self.epochs * self.steps, scale * self.learning_rate
@@ -58,6 +64,13 @@ def mixed_precision(wanted: bool = True) -> Iterator[None]:
         yield
     finally:
         keras.config.set_dtype_policy(before)
+
+
+@contextmanager
+def checkpoint_for(target: Path) -> Iterator[Path]:
+    """Yield the checkpoint on the way to `target`, which is deleted if the block ends well."""
+    yield (checkpoint := target.with_suffix(CHECKPOINT))
+    checkpoint.unlink(missing_ok=True)
 
 
 def fit(

@@ -44,8 +44,7 @@ def pretrained(
         images = np.stack([view(row, rng) for row in rows]).astype(np.float32)
         return images, {"label": pooled.labels[rows], "ratio": ratios[rows]}
 
-    epochs = max(1, steps // STEPS_AN_EPOCH)
-    schedule = Schedule(epochs=epochs, steps=steps // epochs, learning_rate=settings.learning_rate)
+    schedule = Schedule.of_steps(steps, STEPS_AN_EPOCH, settings.learning_rate)
     fit(both, _loss, batch, schedule, checkpoint, rate_of=lambda one: rate_of(one, settings))
     return model
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +16,12 @@ from features.disc.views import MIN_SIDE
 from features.extractors.networks import GENTLE, Deep
 from features.extractors.preprocessing import cropper, toner
 from features.extractors.start import RECORD, WEIGHTS, Start
-from features.files import digest
+from features.files import changed_fields, digest
 from features.networks.serialization import save_weights
 from features.recipe import Recipe
 from features.registry import extractor
 from features.training.settings import PooledImages
-from pipeline.core.errors import InputError
+from pipeline.core.errors import InputError, listed
 from pipeline.core.files import StrPath, locked, own_folder
 from pipeline.datasets.manifest import tabulate
 from pipeline.datasets.sources import open_dataset
@@ -32,6 +33,7 @@ from pipeline.storage.workspace import Workspace
 log = logging.getLogger(__name__)
 
 STEPS = 6000
+NOT_FOR_PRETRAINING = {"epochs", "grid", "progressive", "int8", "clinical", "scaling", "file"}
 
 
 def pretrain(
@@ -82,22 +84,18 @@ def pretrain(
             raise InputError(f"{folder} holds a network that others may rest on. Name a new one.")
         cache = Workspace.at(artifacts).image_cache
         table = pd.concat(_rows(str(name), Path(data_root), cache) for name in datasets)
-        from features.training.loop import CHECKPOINT
+        from features.training.loop import checkpoint_for
         from features.training.pretraining import pretrained
 
         log.info("Pretraining %s on %d images.", recipe.name, len(table))
         key = digest(recipe, steps, table[["set", "sha256", "label"]].to_csv())
-        model = pretrained(
-            lambda: deep.build(recipe),
-            replace(deep.fine_tuning(recipe), augmentation=GENTLE),
-            _pooled(table, recipe, deep.size, folder),
-            toner(recipe),
-            steps,
-            checkpoint := folder / f"{key}{CHECKPOINT}",
-        )
-        save_weights(model, folder / WEIGHTS, trained=model.trainable_weights)
-        Start(recipe, [*table["set"].unique()], steps, [*table["sketch"]]).save(folder)
-        checkpoint.unlink(missing_ok=True)
+        pooled = _pooled(table, recipe, deep.size, folder)
+        settings = replace(deep.fine_tuning(recipe), augmentation=GENTLE)
+        with checkpoint_for(folder / key) as checkpoint:
+            build = partial(deep.build, recipe)
+            model = pretrained(build, settings, pooled, toner(recipe), steps, checkpoint)
+            save_weights(model, folder / WEIGHTS, trained=model.trainable_weights)
+            Start(recipe, [*table["set"].unique()], steps, [*table["sketch"]]).save(folder)
     return folder
 
 
@@ -108,6 +106,8 @@ def _completed(features: str | Recipe) -> Recipe:
         raise InputError(f"{features.name} is no network that can be trained.")
     if features.start:
         raise InputError("A pretrained network cannot be pretrained again. Name all of the sets.")
+    if unused := NOT_FOR_PRETRAINING & changed_fields(features).keys():
+        raise InputError(f"Pretraining would ignore the recipe's {listed(unused)}. Leave that out.")
     return kind.complete(replace(features, epochs=1))
 
 

@@ -64,6 +64,12 @@ def test_a_start_is_never_overwritten_and_needs_both_classes(start, eyes, artifa
         pipeline.pretrain([eyes], out=tmp_path / "new", artifacts=artifacts)
 
 
+@pytest.mark.parametrize("setting", [{"epochs": 5}, {"grid": True}, {"progressive": True}])
+def test_a_setting_that_pretraining_would_ignore_is_refused(setting, eyes, tmp_path):
+    with pytest.raises(InputError, match=f"would ignore the recipe's '{next(iter(setting))}'"):
+        pipeline.pretrain([eyes], Recipe(name="inception-cbam", **setting), out=tmp_path / "new")
+
+
 def test_standardising_takes_out_a_cameras_tint(retina):
     tinted = (retina * np.array([0.7, 0.9, 1.0])).astype(np.uint8)
     before, after = (np.abs(f(tinted) - f(retina).astype(int)).mean() for f in (np.array, neutral))
