@@ -12,6 +12,7 @@ import skimage.data
 import pipeline
 from features.disc import bundle
 from pipeline.extraction.runner import ExtractorRunner
+from pipeline.images.reading import DecodedFile
 from pipeline.storage.workspace import Workspace
 from tests.helpers import ROOT, fill_eyes, half_size_retina, save
 
@@ -74,11 +75,14 @@ def clinic(tmp_path, retina):
 
 @pytest.fixture
 def computed(monkeypatch):
-    """The names of the files that an extractor really ran on."""
+    """The names of the files that an extractor really ran on, or the formats of decoded ones."""
     names, real = [], ExtractorRunner.__call__
-    monkeypatch.setattr(
-        ExtractorRunner, "__call__", lambda v, path: names.append(path.name) or real(v, path)
-    )
+
+    def noted(runner, source):
+        names.append(source.format if isinstance(source, DecodedFile) else source.name)
+        return real(runner, source)
+
+    monkeypatch.setattr(ExtractorRunner, "__call__", noted)
     return names
 
 

@@ -1,8 +1,10 @@
 """The manifest, `images.csv`: each file's label, group and split, fixed before anything trains."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -18,7 +20,7 @@ from pipeline.datasets.splits import SPLITS, split
 from pipeline.images import reading
 from pipeline.patients.model import id_key
 from pipeline.patients.recognition import how_recognised
-from pipeline.storage.image_cache import ImageCache
+from pipeline.storage.image_cache import ImageCache, Job
 from pipeline.storage.workspace import DatasetFolder, DatasetMetadata, LabellingRecord, SplitMethod
 
 log = logging.getLogger(__name__)
@@ -66,8 +68,12 @@ def update_manifest(
     cache: ImageCache,
     protocol: Protocol,
     scheduler: str | None = None,
+    along: Sequence[Job[Any]] = (),
 ) -> None:
-    """Write the manifest into `folder`, unless the one there is current."""
+    """Write the manifest into `folder`, unless the one there is current.
+
+    The jobs `along` will be run on the labelled files, and can share their first decoding.
+    """
     sheet = Path(dataset.labelling.sheet).resolve() if dataset.labelling.sheet else None
     labelling = replace(
         LabellingRecord(**vars(dataset.labelling)), sheet=str(sheet) if sheet else None
@@ -78,6 +84,9 @@ def update_manifest(
     is_current = folder.metadata().key == key and (folder.path / "images.csv").exists()
     # A file that failed may be readable now.
     if not is_current or (folder.images()["status"] == "error").any():
+        if along:
+            labelled = [entry.path for entry in dataset.entries if entry.label is not None]
+            cache.fill([scan.JOB, *along], labelled, scheduler)
         table, pairs = tabulate(dataset, cache, scheduler)
         table = _with_split(table, protocol)
         check_class_counts(table, dataset.name)

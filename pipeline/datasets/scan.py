@@ -31,8 +31,8 @@ def scan(
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Return each file's `ImageMetadata` or `error` as a table, and each file's signature."""
     signatures = np.zeros((len(paths), SIDE * SIDE), np.int8)
-    job, found = Job("reading", VERSION, ImageMetadata, _scan_one), []
-    for index, row in enumerate(cache.rows(job, paths, checksums, scheduler)):
+    found = []
+    for index, row in enumerate(cache.rows(JOB, paths, checksums, scheduler)):
         if isinstance(row, Row):
             found.append(vars(row.record) | {"error": ""})
             signatures[index] = np.frombuffer(row.data, np.int8)
@@ -47,3 +47,6 @@ def _scan_one(path: Item) -> Row[ImageMetadata]:
     border = round(1 - float(field_mask(resize(photo.pixels, 128, 128)).mean()), 3)
     metadata = ImageMetadata(photo.width, photo.height, photo.format, border)
     return Row(metadata, signature(photo.pixels).tobytes())
+
+
+JOB = Job("reading", VERSION, ImageMetadata, _scan_one)

@@ -1,6 +1,7 @@
 """Filling one extractor's matrix: from the photographs, or from a table."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +24,7 @@ from pipeline.extraction.training import trained_network
 from pipeline.extraction.variants import make_room
 from pipeline.storage.feature_cache import FeatureCache, FeatureMetadata
 from pipeline.storage.identity import ExtractorIdentity, split_key, training_hashes
-from pipeline.storage.image_cache import Failure, ImageCache
+from pipeline.storage.image_cache import Failure, ImageCache, Job
 from pipeline.storage.runs import SHEET_COLUMNS
 from pipeline.storage.workspace import DatasetFolder
 
@@ -64,13 +65,31 @@ def features_trained_on(
     return _from_photographs(runner, folder, manifest, image_cache, None).X
 
 
+def frozen_jobs(
+    recipes: Sequence[Recipe], folder: DatasetFolder, scheduler: str | None
+) -> list[Job[Extraction]]:
+    """Return the work on photographs that needs no training, and so need not wait for the split."""
+    return [
+        _runner_with(None, one, folder, scheduler).job
+        for one in recipes
+        if not (one.epochs or isinstance(extractor(one.name), Tabular))
+    ]
+
+
 def _runner(
     recipe: Recipe, folder: DatasetFolder, manifest: pd.DataFrame, scheduler: str | None
 ) -> ExtractorRunner:
     kind, network = extractor(recipe.name), None
     if isinstance(kind, Deep) and recipe.epochs:
         network = trained_network(kind, recipe, folder, manifest)
-    arithmetic = common_arithmetic(recipe.precision, scheduler) if kind.runs_networks else None
+    return _runner_with(network, recipe, folder, scheduler)
+
+
+def _runner_with(
+    network: str | None, recipe: Recipe, folder: DatasetFolder, scheduler: str | None
+) -> ExtractorRunner:
+    runs_networks = extractor(recipe.name).runs_networks
+    arithmetic = common_arithmetic(recipe.precision, scheduler) if runs_networks else None
     identity = ExtractorIdentity.of(recipe, folder.path, network, arithmetic)
     return ExtractorRunner(identity, identity.trained_weights([folder.path]))
 

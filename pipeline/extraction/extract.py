@@ -11,7 +11,7 @@ from pipeline.core.errors import ExtractorError
 from pipeline.core.files import StrPath, locked
 from pipeline.datasets.manifest import Protocol, update_manifest
 from pipeline.datasets.sources import DEMO, Labelling, open_dataset
-from pipeline.extraction.caching import update_cache
+from pipeline.extraction.caching import frozen_jobs, update_cache
 from pipeline.extraction.recipes import completed
 from pipeline.storage.workspace import Workspace
 
@@ -67,7 +67,8 @@ def extract(
     opened = open_dataset(str(dataset), Path(data_root), labelling)
     folder = opened.folder_in(workspace)
     with locked(folder.path):
-        update_manifest(opened, folder, workspace.image_cache, protocol, scheduler)
+        frozen = frozen_jobs(recipes, folder, scheduler)
+        update_manifest(opened, folder, workspace.image_cache, protocol, scheduler, frozen)
         for recipe in recipes:
             update_cache(recipe, folder, workspace.image_cache, scheduler)
             workspace.mark_latest(folder)

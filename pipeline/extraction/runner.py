@@ -12,7 +12,7 @@ from features.inference.precision import resolve
 from features.recipe import Vector
 from features.registry import extractor
 from features.resources import load_once
-from pipeline.images.reading import ImageSource, read_photo
+from pipeline.images.reading import DecodedFile, ImageSource, read_photo
 from pipeline.storage.identity import ExtractorIdentity
 from pipeline.storage.image_cache import Job, Row
 
@@ -64,7 +64,7 @@ class ExtractorRunner:
     def __call__(self, source: ImageSource) -> Row[Extraction]:
         """Return a photograph's row for the image cache, with the vector as its data."""
         self.load()
-        started = time.perf_counter()
+        started = time.perf_counter() - (source.seconds if isinstance(source, DecodedFile) else 0)
         try:
             vector = self.vector(source)
         except MeasurementError as error:

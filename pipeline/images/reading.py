@@ -1,6 +1,7 @@
 """The one reader: any supported file or picture to upright, 8-bit RGB."""
 
 import os
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +18,17 @@ from pipeline.images.raster import Raster, reduction
 
 VERSION = 2  # raise it when a change to the reader gives any file other pixels
 
-ImageSource = str | os.PathLike[str] | np.ndarray | Image.Image
+
+@dataclass(frozen=True)
+class DecodedFile:
+    """A file's whole picture, which `read_photo` reads as it would read the file."""
+
+    pixels: np.ndarray
+    format: str
+    seconds: float  # that the decoding took
+
+
+ImageSource = str | os.PathLike[str] | np.ndarray | Image.Image | DecodedFile
 
 
 @dataclass(frozen=True)
@@ -79,9 +90,24 @@ def read_photo(source: ImageSource, *, min_side: int | None = None) -> Photo:
     return Photo(pixels, width, height, kind)
 
 
+def decodes_whole(path: Path) -> bool:
+    """Tell whether a file's decoder always makes the whole picture, however little is wanted."""
+    try:
+        # DICOM may hold a JPEG.
+        return path.is_file() and format_of(path) not in ("JPEG", "DICOM", "")
+    except OSError:
+        return False
+
+
+def decoded(path: Path) -> DecodedFile:
+    """Decode such a file, to be read at several sizes."""
+    started, photo = time.perf_counter(), read_photo(path)
+    return DecodedFile(photo.pixels, photo.format, time.perf_counter() - started)
+
+
 def check_source(source: object) -> None:
     """Refuse an object that is neither a path nor a picture."""
-    if not isinstance(source, str | os.PathLike | np.ndarray | Image.Image):
+    if not isinstance(source, str | os.PathLike | np.ndarray | Image.Image | DecodedFile):
         raise InputError(
             f"A photograph is a path, a NumPy array or a Pillow image; not {type(source).__name__}."
         )
@@ -99,6 +125,8 @@ def check_file(path: Path) -> None:
 
 
 def _decode(source: ImageSource, min_side: int | None) -> tuple[Raster, str]:
+    if isinstance(source, DecodedFile):  # a user's extractor may write on its pixels
+        return Raster(source.pixels.copy()), source.format
     if isinstance(source, Image.Image):
         return from_pillow(source), "array"
     if isinstance(source, np.ndarray):

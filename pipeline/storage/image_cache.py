@@ -4,16 +4,17 @@ import hashlib
 import json
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 import numpy as np
 
-from features.files import digest, file_digest
+from features.files import file_digest, stamp
 from pipeline.core.errors import InputError, UnreadableImageError
 from pipeline.core.files import own_folder
 from pipeline.core.parallel import run_jobs
@@ -67,6 +68,11 @@ class Job(Generic[R]):
     run: Callable[[Item], Row[R]]
     prepare: Callable[[], object] = tuple
 
+    @property
+    def task(self) -> str:
+        """What its rows are stored under."""
+        return f"{self.title}/{self.key}/{reading.VERSION}"
+
     def __call__(self, item: Item) -> Row[R] | Failure:
         """Run on one photograph. An unreadable one costs only its own row."""
         try:
@@ -108,35 +114,37 @@ class ImageCache:
 
         `is_whole` tells whether the files that the job wrote beside a record are still there.
         """
-        task = f"{job.title}/{job.key}/{reading.VERSION}"
-        with self._database() as database:
-            wanted = set(identities)
-            query = database.execute("SELECT identity, facts FROM rows WHERE task = ?", (task,))
-            known = {
-                name for name, text in query if name in wanted and is_whole(_record(text, job))
-            }
+        with self._database() as database, closing(_Writer(database)) as writer:
+            known = _known(database, job, identities, is_whole)
             todo: dict[int, Item] = {}
             for index, (item, identity) in enumerate(zip(items, identities, strict=True)):
                 if identity and identity not in known:
                     known.add(identity)
                     todo[index] = item
             fresh = job.over(list(todo.values()), scheduler)
-            unsaved: dict[str, Row[R]] = {}
-            saved_at = time.monotonic()
-            try:
-                for index, identity in enumerate(identities):
-                    if index not in todo:
-                        cached = unsaved.get(identity) or _load(database, task, identity, job)
-                        yield cached or job(items[index])
-                        continue
-                    if isinstance(row := next(fresh), Row):
-                        unsaved[identity] = row
+            for index, identity in enumerate(identities):
+                if index in todo:
+                    writer.add(job, identity, row := next(fresh))
                     yield row
-                    if time.monotonic() - saved_at > SAVE_EVERY_SECONDS:
-                        _save(database, task, unsaved)
-                        saved_at = time.monotonic()
-            finally:
-                _save(database, task, unsaved)
+                else:
+                    yield writer.find(job, identity) or job(items[index])
+
+    def fill(self, jobs: Sequence[Job[Any]], files: Sequence[Path], scheduler: str | None) -> None:
+        """Run several jobs on one decoding of each new file, where decoding is most of the work.
+
+        Every job must read its photograph with `read_photo` alone. `rows` then finds the results.
+        """
+        files = list(filter(reading.decodes_whole, files))
+        todo = dict(zip(self.checksums(files), files, strict=True))
+        with self._database() as database, closing(_Writer(database)) as writer:
+            known = {""}.union(*(_known(database, job, todo) for job in jobs))
+            todo = {identity: file for identity, file in todo.items() if identity not in known}
+            together = partial(_on_one_decoding, jobs)
+            found = run_jobs(together, [*todo.values()], scheduler, partial(_prepare, jobs))
+            title = ", ".join(job.title for job in jobs)
+            for identity, rows in zip(todo, track(found, title, len(todo)), strict=True):
+                for job, row in zip(jobs, rows, strict=False):
+                    writer.add(job, identity, row)
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
@@ -165,32 +173,65 @@ def checksum(item: Item) -> str:
         raise UnreadableImageError(error.strerror) from error
 
 
-def _load(database: sqlite3.Connection, task: str, identity: str, job: Job[R]) -> Row[R] | None:
-    query = "SELECT facts, data FROM rows WHERE task = ? AND identity = ?"
-    found = database.execute(query, (task, identity)).fetchone()
-    return found and Row(_record(found[0], job), found[1])
+class _Writer:
+    """Saves rows a second's worth at a time, and finds them before and after."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database, self._saved_at = database, time.monotonic()
+        self._unsaved: dict[tuple[str, str], Row[Any]] = {}
+
+    def add(self, job: Job[R], identity: str, row: Row[R] | Failure) -> None:
+        if isinstance(row, Row):
+            self._unsaved[job.task, identity] = row
+        if time.monotonic() - self._saved_at > SAVE_EVERY_SECONDS:
+            self.save()
+
+    def find(self, job: Job[R], identity: str) -> Row[R] | None:
+        if unsaved := self._unsaved.get((job.task, identity)):
+            return unsaved
+        query = "SELECT facts, data FROM rows WHERE task = ? AND identity = ?"
+        found = self._database.execute(query, (job.task, identity)).fetchone()
+        return found and Row(_record(found[0], job), found[1])
+
+    def save(self) -> None:
+        if rows := [(*key, to_json(row.record), row.data) for key, row in self._unsaved.items()]:
+            with self._database:
+                self._database.executemany("INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?)", rows)
+        self._unsaved, self._saved_at = {}, time.monotonic()
+
+    close = save
+
+
+def _known(
+    database: sqlite3.Connection,
+    job: Job[R],
+    identities: Iterable[str],
+    is_whole: Callable[[R], bool] = lambda _: True,
+) -> set[str]:
+    wanted = set(identities)
+    query = database.execute("SELECT identity, facts FROM rows WHERE task = ?", (job.task,))
+    return {name for name, text in query if name in wanted and is_whole(_record(text, job))}
 
 
 def _record(text: str, job: Job[R]) -> R:
     return msgspec.convert(json.loads(text), job.record)
 
 
-def _save(database: sqlite3.Connection, task: str, rows: dict[str, Row[R]]) -> None:
-    if rows:
-        with database:
-            database.executemany(
-                "INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?)",
-                [(task, name, to_json(row.record), row.data) for name, row in rows.items()],
-            )
-        rows.clear()
+def _prepare(jobs: Sequence[Job[Any]]) -> None:
+    for job in jobs:
+        job.prepare()
+
+
+def _on_one_decoding(jobs: Sequence[Job[Any]], file: Path) -> list[Row[Any] | Failure]:
+    try:
+        picture: Any = reading.decoded(file)
+    except UnreadableImageError:  # `rows` will say why
+        return []
+    return [job(picture) for job in jobs]
 
 
 def _stamp(item: Item) -> str:
-    if isinstance(item, np.ndarray):
-        return ""
     try:
-        status = item.stat()
+        return stamp(item) if isinstance(item, Path) else ""
     except OSError:
         return ""
-    # The change time catches an edit that put the size and the modification time back.
-    return digest(item.absolute(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)

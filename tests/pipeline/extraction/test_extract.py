@@ -1,15 +1,20 @@
 import io
 import os
 import shutil
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import pipeline
+from cdr.window import resize
 from features.disc.bundle import SEGMENTER, TRAINING_LIST, Bundle, write_manifest
+from features.extractors.own import Function
+from features.registry import EXTRACTORS
 from pipeline import InputError, Protocol, Recipe
 from pipeline.datasets.demo import synthetic_eye
+from pipeline.images.tiff import read_tiff
 from tests.helpers import glaucoma, save
 
 
@@ -47,7 +52,28 @@ def test_an_edit_is_seen_even_with_the_old_size_and_time(eyes, artifacts, comput
     before = path.stat()
     os.utime(new_eye(path), ns=(before.st_atime_ns, before.st_mtime_ns))
     pipeline.extract(eyes, "cdr", artifacts=artifacts)
-    assert computed.count("a.bmp") == 2
+    assert computed.count("BMP") == 2
+
+
+def test_a_tiff_is_decoded_once_for_all_frozen_extractors(eyes, artifacts, monkeypatch):
+    def darkened_in_place(image):
+        image //= 2
+        return image.mean(axis=(0, 1))
+
+    monkeypatch.setitem(EXTRACTORS, "darkened", Function(darkened_in_place, 1))
+    eye = synthetic_eye(0.4, np.random.default_rng(99))
+    tiff = save(eyes / "normal" / "a.tif", resize(eye, 1300, 1300), compression="raw")
+    (eyes / "normal" / "cut.tif").write_bytes(tiff.read_bytes()[:9000])
+    with patch("pipeline.images.tiff.read_tiff", wraps=read_tiff) as decoder:
+        together = pipeline.extract(eyes, ["darkened", "cdr"], artifacts=artifacts / "together")
+    assert [call.args[0] for call in decoder.call_args_list].count(tiff) == 1
+
+    for features in [], "darkened", "cdr":
+        apart = pipeline.extract(eyes, features, artifacts=artifacts / "apart")
+    assert (together / "images.csv").read_text() == (apart / "images.csv").read_text()
+    for name in "darkened", "cdr":
+        first, second = (np.load(f / "features" / f"{name}.npz")["X"] for f in (together, apart))
+        np.testing.assert_array_equal(first, second)
 
 
 def test_a_stale_or_damaged_cache_is_never_used(eyes, artifacts):

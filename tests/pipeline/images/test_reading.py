@@ -16,6 +16,7 @@ from PIL import Image, ImageOps
 
 from pipeline import read_photo
 from pipeline.core.errors import UnreadableImageError
+from pipeline.images.reading import decoded, decodes_whole
 from tests.helpers import ROOT, save
 from tests.pipeline.images.encodings import ENCODINGS, deep, jpeg, pillow, tiff
 
@@ -48,6 +49,14 @@ def test_one_picture_reads_back_alike_from_every_encoding(file, retina, name, to
     encoding = ENCODINGS[name]
     picture = encoding.prepare(retina[top : top + height, 40 : 40 + width])
     assert difference(file(encoding.write(picture)), np.atleast_3d(picture)) <= encoding.loss
+
+
+@pytest.mark.parametrize("name", ENCODINGS)
+def test_a_file_that_was_decoded_beforehand_reads_as_the_file_does(file, picture, name):
+    path = file(ENCODINGS[name].write(ENCODINGS[name].prepare(picture)))
+    source = decoded(path) if decodes_whole(path) else path
+    for side in None, 50, 100:
+        np.testing.assert_equal(*(vars(read_photo(one, min_side=side)) for one in (source, path)))
 
 
 @pytest.mark.parametrize("name", ENCODINGS)
