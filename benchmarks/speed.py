@@ -131,6 +131,19 @@ def cluster(run: Run, size: int = 1000) -> Iterator[Line]:
         yield "the same through Dask", run.screen(folder, *table, *scheduler), None
 
 
+def labelled_sets(run: Run) -> Iterator[Line]:
+    """Time `evaluate`, `calibrate` and `study` on a hundred photographs a set, and on a thousand."""
+    run.extract(_sample(run, "edc", 100), "dinov2")  # converts the network
+    for size in (100, 1000):
+        own, other = (_sample(run, name, size) for name in ("harvard", "edc"))
+        artifacts = "--artifacts", run.fresh()
+        yield f"evaluate, {size}", timed(PRODUCT, "evaluate", "--dataset", own, *artifacts), None
+        job = "--dataset", own, "--out", run.scratch / f"site-{size}.json", *artifacts
+        yield f"calibrate after that, {size}", timed(PRODUCT, "calibrate", *job), None
+        job = "--dataset", own, "--dataset", other, "--artifacts", run.fresh()
+        yield f"study, two sets of {size}", timed(PRODUCT, "study", *job), None
+
+
 def demo(run: Run) -> Iterator[Line]:
     """Time the README's demo, with nothing converted yet, and then again."""
     with patch.dict(os.environ, GLAUCOMA_CACHE=str(run.fresh().with_suffix(".cache"))):
@@ -170,6 +183,7 @@ STAGES: dict[str, Callable[[Run], Iterator[Line]]] = {
     "large-files": large_files,
     "training": training,
     "demo": demo,
+    "labelled-sets": labelled_sets,
     "cluster": cluster,
     "scale-audit": scale_audit,
     "scale": scale,

@@ -169,9 +169,9 @@ def _epochs_since_best(history: History, schedule: Schedule) -> int:
 def _save(
     path: Path, variables: list[keras.Variable], best: list[np.ndarray], history: History
 ) -> None:
-    tensors = {f"now{index}": np.asarray(v.numpy()) for index, v in enumerate(variables)}
+    tensors = {f"now{index}": variable for index, variable in enumerate(variables)}
     tensors |= {f"best{index}": weight for index, weight in enumerate(best)}
-    # NumPy writes one array at a time, where safetensors would hold two more copies of all.
+    # NumPy copies and writes one variable at a time, where safetensors would copy all, twice.
     with atomic(path) as scratch, scratch.open("wb") as file:
         np.savez(file, allow_pickle=False, history=json.dumps(history), **tensors)
 

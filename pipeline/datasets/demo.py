@@ -3,15 +3,17 @@
 They show that the pipeline runs. Scores on them say nothing about glaucoma.
 """
 
+from itertools import product
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from cdr.window import Window, resize
-from features.resources import cache_home
+from features.resources import cache_home, load_once
 from features.training.augmentation import Augmentation, warp
 from pipeline.core.files import write_image
+from pipeline.core.parallel import in_threads
 
 EYES_A_CLASS = 30
 CUP_RATIOS = {"normal": (0.25, 0.5), "glaucoma": (0.62, 0.85)}
@@ -22,12 +24,15 @@ SIZE = 384
 def demo_folder() -> Path:
     """Return the demo's folder of class folders, painting any eye that is not there yet."""
     folder = cache_home() / "synthetic-demo-1"
-    for label, (name, ratios) in enumerate(CUP_RATIOS.items()):
-        for number in range(EYES_A_CLASS):
-            path = folder / name / f"synthetic_{number:02}.jpg"
-            if not path.exists():
-                rng = np.random.default_rng([label, number])
-                write_image(path, synthetic_eye(rng.uniform(*ratios), rng))
+
+    def paint(label: int, name: str, number: int) -> None:
+        path = folder / name / f"synthetic_{number:02}.jpg"
+        if not path.exists():
+            rng = np.random.default_rng([label, number])
+            write_image(path, synthetic_eye(rng.uniform(*CUP_RATIOS[name]), rng))
+
+    eyes = product(enumerate(CUP_RATIOS), range(EYES_A_CLASS))
+    list(in_threads(lambda eye: paint(*eye[0], eye[1]), eyes))
     return folder
 
 
@@ -36,7 +41,7 @@ def synthetic_eye(cup_ratio: float, rng: np.random.Generator) -> np.ndarray:
     from skimage.data import retina
 
     view = Augmentation(degrees=40, zoom=0.1, shift=0.02, mirror=True)
-    scene = warp(retina(), view.matrix(rng, DISC.grown(2), SIZE), SIZE)
+    scene = warp(load_once("retina", retina), view.matrix(rng, DISC.grown(2), SIZE), SIZE)
     rows, columns = np.mgrid[:SIZE, :SIZE].astype(np.float32)
     dx, dy = (cv2.resize(rng.normal(0, 9, (6, 6)).astype(np.float32), (SIZE, SIZE),
                          interpolation=cv2.INTER_CUBIC) for _ in range(2))  # fmt: skip
