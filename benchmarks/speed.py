@@ -132,7 +132,7 @@ def cluster(run: Run, size: int = 1000) -> Iterator[Line]:
 
 
 def labelled_sets(run: Run) -> Iterator[Line]:
-    """Time `evaluate`, `calibrate` and `study` on a hundred photographs a set, and on a thousand."""
+    """Time `evaluate`, `calibrate` and `study` on sets of a hundred photographs, and of 1,000."""
     run.extract(_sample(run, "edc", 100), "dinov2")  # converts the network
     for size in (100, 1000):
         own, other = (_sample(run, name, size) for name in ("harvard", "edc"))
