@@ -13,6 +13,7 @@ import pandas as pd
 from classifiers.balancing import is_uneven
 from classifiers.fitting import Plan
 from classifiers.metrics import auc
+from pipeline.comparison.averaging import average_of
 from pipeline.comparison.candidates import candidate
 from pipeline.comparison.folds import Folds, default_folds
 from pipeline.comparison.matrices import Matrix, read_matrices
@@ -29,7 +30,9 @@ def shortfall(matrices: list[Matrix], table: pd.DataFrame, seed: int) -> dict[st
     plan = Plan(balances=["smote-tomek", "none"] if is_uneven(y) else ["smote-tomek"], seed=seed)
     folds = Folds.draw(table, *default_folds((table["split"] == "train").sum()), seed)
     candidates = [candidate(matrix, table, folds, plan) for matrix in matrices]
-    chosen = select(candidates, {one.matrix.name: one.validated() for one in candidates}).ranked[0]
+    singly = select(candidates, [one.validated() for one in candidates]).ranked[0]
+    candidates += average_of(candidates, folds)
+    chosen = select(candidates, [one.validated() for one in candidates]).ranked[0]
     tested = pd.concat([one.tested() for one in candidates], axis=1)
     aucs = {key: auc(y[rows_of(tested)], score.to_numpy()) for key, score in tested.items()}
     best = max(aucs, key=aucs.__getitem__)
@@ -40,6 +43,7 @@ def shortfall(matrices: list[Matrix], table: pd.DataFrame, seed: int) -> dict[st
         "auc": aucs[chosen],
         "best": " ".join(best),
         "shortfall": aucs[best] - aucs[chosen],
+        "auc_without_average": aucs[singly],
     }
 
 

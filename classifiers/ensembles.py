@@ -7,11 +7,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
+from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import VotingClassifier
+from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import LabelEncoder
 from sklearn.utils import Bunch
 
-from classifiers.names import FIRST_VOTE, MEMBERS, SECOND_VOTE
+from classifiers.names import AVERAGE, FIRST_VOTE, MEMBERS, SECOND_VOTE
+from classifiers.preparation import standardiser
 
 Fitted = Mapping[str, BaseEstimator]
 # Neither half is ever silenced: few sets are large enough to be that sure.
@@ -30,6 +33,18 @@ def double_level(members: Fitted, weight: float) -> VotingClassifier:
     """
     halves = {"vc1": _vote(members, FIRST_VOTE), "vc2": _vote(members, SECOND_VOTE)}
     return _vote(halves, list(halves), [weight, 1 - weight])
+
+
+def across_extractors(models: Sequence[Pipeline], X: np.ndarray) -> Pipeline:
+    """Return the mean of whole models, which were fitted on the columns of `X` in turn."""
+    prepare, voters, end = standardiser(X).fit(X), {}, 0
+    # Each fills its gaps as it did alone, whether or not another extractor has any.
+    prepare[0].statistics_ = np.concatenate([model[0][0].statistics_ for model in models])
+    for number, model in enumerate(models):
+        own = slice(end, end := end + model.n_features_in_)
+        columns = ColumnTransformer([("own", "passthrough", own)]).fit(X[:1])
+        voters[f"extractor{number}"] = Pipeline([("columns", columns), model.steps[-1]])
+    return Pipeline([("prepare", prepare), (AVERAGE, _vote(voters, list(voters)))])
 
 
 def best_weight(first: np.ndarray, second: np.ndarray, y: np.ndarray, rows: np.ndarray) -> float:

@@ -7,6 +7,7 @@ SECOND_VOTE = ("rf", "ada", "xgb", "lgbm")
 MEMBERS = FIRST_VOTE + SECOND_VOTE
 ENSEMBLES = ("sle", "dle")
 CLASSIFIERS = MEMBERS + ENSEMBLES
+AVERAGE = "average"  # of several extractors' ensembles
 
 Ensemble = Literal["sle", "dle"]
 Balance = Literal["smote-tomek", "none"]

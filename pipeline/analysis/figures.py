@@ -12,11 +12,11 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix, precision_recall_curve, roc_curve
 
 from classifiers.intervals import auc_estimate
-from classifiers.names import CLASSIFIERS
+from classifiers.names import AVERAGE, CLASSIFIERS
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
-MARKERS = dict(zip((*CLASSIFIERS, "softmax"), "ov^<>spPD*X", strict=True))
+MARKERS = dict(zip((*CLASSIFIERS, "softmax", AVERAGE), "ov^<>spPD*Xh", strict=True))
 Models = dict[str, pd.DataFrame]  # a model's name, and its predictions
 
 

@@ -156,8 +156,7 @@ def _plots(outcome: Outcome, home: DatasetFolder, prevalence: float) -> dict[str
 def _histories(settings: RunSettings, home: DatasetFolder) -> dict[str, History]:
     paths = {
         name: (home.path / one.network).with_name("history.json")
-        for joined, extractors in settings.features.items()
-        for name, one in zip(joined.split("+"), extractors, strict=True)
+        for name, one in settings.extractors.items()
         if one.network
     }
     logs = {name: read_record(path, TrainingLog) for name, path in paths.items() if path.exists()}

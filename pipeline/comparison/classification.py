@@ -7,8 +7,9 @@ import pandas as pd
 
 from classifiers.balancing import is_uneven
 from classifiers.fitting import Plan
-from classifiers.names import ENSEMBLES, MEMBERS, Balance, Ensemble
+from classifiers.names import AVERAGE, ENSEMBLES, MEMBERS, Balance, Ensemble
 from features.files import digest
+from pipeline.comparison.averaging import average_of
 from pipeline.comparison.baselines import cached_baselines
 from pipeline.comparison.candidates import candidate, require_trained, trained_in_folds
 from pipeline.comparison.folds import Folds, default_folds
@@ -45,7 +46,8 @@ def classify(
     features : str or sequence of str, optional
         The matrices, where "A+B" joins two. By default, every current one.
     ensemble : {"sle", "dle"}, optional
-        Only this ensemble, beside the eight classifiers.
+        Only this ensemble, beside the eight classifiers. By default there are both, and the
+        `average` of the extractors' SLEs.
     balance : {"smote-tomek", "none"}, optional
         By default SMOTE+Tomek, and uneven classes are tried without it too.
     tune : bool, default=False
@@ -96,7 +98,7 @@ def classify(
         settings = RunSettings(
             features={matrix.name: matrix.extractors for matrix in matrices},
             balances=balances,
-            classifiers=[*MEMBERS, *([ensemble] if ensemble else ENSEMBLES)],
+            classifiers=[*MEMBERS, *([ensemble] if ensemble else [*ENSEMBLES, AVERAGE])],
             tune=tune,
             seed=folder.metadata().seed if seed is None else seed,
             libraries=library_versions(),
@@ -111,6 +113,8 @@ def classify(
         if train_folds:
             cache = workspace.image_cache
             candidates = [trained_in_folds(one, drawn, folder, cache) for one in candidates]
+        if not ensemble:
+            candidates += average_of(candidates, drawn)
         rows = table[["path", "sha256", "label", "group", "split"]].to_csv()
         keys = [part.key for matrix in matrices for part in matrix.parts]
         names = {name for matrix in matrices for name in matrix.name.split("+")}

@@ -35,11 +35,7 @@ def commands(outcome: Outcome, by: list[str]) -> list[str]:
     if (artifacts / STUDY_COMMAND).exists():
         return (artifacts / STUDY_COMMAND).read_text("utf-8").splitlines()
     place = {"dataset": metadata.identity, "artifacts": artifacts}
-    recipes = {
-        name: one.recipe
-        for joined, extractors in settings.features.items()
-        for name, one in zip(joined.split("+"), extractors, strict=True)
-    }
+    recipes = {name: one.recipe for name, one in settings.extractors.items()}
     baselines = {name: Recipe(name=name) for name in settings.baselines if name not in recipes}
     # The recipe that is extracted last gets the plain name.
     ordered = sorted((recipes | baselines).items(), key=lambda pair: "@" not in pair[0])

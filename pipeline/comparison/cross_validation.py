@@ -9,6 +9,7 @@ from classifiers.fitting import Plan
 from classifiers.names import Balance
 from features.files import digest
 from pipeline.comparison import scoring
+from pipeline.comparison.averaging import average_of
 from pipeline.comparison.candidates import require_trained, trained_in_folds
 from pipeline.comparison.folds import Folds, can_fit_without
 from pipeline.comparison.matrices import Matrix, labelled_rows, read_matrices
@@ -82,13 +83,13 @@ def cross_validate(
         drawn = Folds.draw(table, folds, repeats, seed)
         if not all(can_fit_without(table, mask) for mask in drawn.held_out()):
             raise InputError(f"Without one of {folds} folds, too few images of a class are left.")
-        plan, found = Plan(balances=[balance], seed=seed), []
-        for matrix in matrices:
-            one = Candidate(matrix, table, drawn, plan)
-            found.append(trained_in_folds(one, drawn, folder, workspace.image_cache).validated())
-        scores = pd.concat(found, axis=1)
+        plan, cache = Plan(balances=[balance], seed=seed), workspace.image_cache
+        candidates = [Candidate(matrix, table, drawn, plan) for matrix in matrices]
+        candidates = [trained_in_folds(one, drawn, folder, cache) for one in candidates]
+        candidates += average_of(candidates, drawn)
+        scores = pd.concat([one.validated() for one in candidates], axis=1)
         results = scoring.metrics_table(scores, table, seed).reset_index()
-        seen = {matrix.name: int(matrix.seen.sum()) for matrix in matrices}
+        seen = {one.matrix.name: int(one.matrix.seen.sum()) for one in candidates}
         results = results.assign(
             folds=folds, repeats=repeats, n_seen=results["features"].map(seen), seed=seed
         )

@@ -46,15 +46,29 @@ class Matrix:
         for single in names:
             if not folder.cache(single).exists():
                 extractor(single.partition("@")[0])
-        caches = [read_current(folder, single, table) for single in names]
-        softmax = caches[0].softmax if len(caches) == 1 else np.full(len(table), np.nan)
-        X = np.hstack([cache.X for cache in caches]) if len(caches) > 1 else caches[0].X
-        parts, widths = [c.metadata for c in caches], [c.X.shape[1] for c in caches]
-        seen = np.array([_seen(part, table) for part in parts])
-        recipes = (part.extractor.recipe for part in parts)
-        measures = np.array([bool(one.start or not one.crop) for one in recipes])
-        by_any, by_measuring = seen.sum(axis=0) > 0, seen[measures].sum(axis=0) > 0
-        return cls("+".join(names), X, softmax, parts, widths, by_any, by_measuring)
+        return cls.joined([cls._single(folder, single, table) for single in names])
+
+    @classmethod
+    def joined(cls, matrices: Sequence["Matrix"]) -> "Matrix":
+        """Return matrices of the same rows side by side."""
+        if len(matrices) == 1:
+            return matrices[0]
+        return cls(
+            "+".join(one.name for one in matrices),
+            np.hstack([one.X for one in matrices]),
+            np.full(len(matrices[0].X), np.nan),
+            [part for one in matrices for part in one.parts],
+            [width for one in matrices for width in one.widths],
+            np.logical_or.reduce([one.seen for one in matrices]),
+            np.logical_or.reduce([one.learned_from for one in matrices]),
+        )
+
+    @classmethod
+    def _single(cls, folder: DatasetFolder, name: str, table: pd.DataFrame) -> "Matrix":
+        cache = read_current(folder, name, table)
+        X, part, seen = cache.X, cache.metadata, _seen(cache.metadata, table)
+        measures = bool(part.extractor.recipe.start or not part.extractor.recipe.crop)
+        return cls(name, X, cache.softmax, [part], [X.shape[1]], seen, seen & measures)
 
     @property
     def measured(self) -> np.ndarray:

@@ -3,11 +3,14 @@
 from pathlib import Path
 
 from classifiers.fitting import Plan
+from classifiers.names import AVERAGE
+from pipeline.comparison.averaging import Average
 from pipeline.comparison.candidates import candidate
 from pipeline.comparison.folds import Folds, default_folds
 from pipeline.comparison.matrices import Matrix
 from pipeline.comparison.model_metadata import ModelMetadata
 from pipeline.comparison.saving import save
+from pipeline.comparison.validation import Candidate
 from pipeline.core.errors import InputError
 from pipeline.core.files import StrPath, copy_file
 from pipeline.storage.runs import read_settings
@@ -52,6 +55,9 @@ def refit(model: StrPath) -> Path:
         table, settings.folds or usual_folds, settings.repeats or usual_repeats, plan.seed
     )
     one = candidate(Matrix.read(run, metadata.features, table), table, folds, plan)
+    if metadata.classifier == AVERAGE:
+        parts = (Matrix.read(run, name, table) for name in metadata.features.split("+"))
+        one = Average([Candidate(part, table, one.folds, plan) for part in parts])
     estimator = one.models()[metadata.balance][metadata.classifier]
     for old in (path, path.with_suffix(".json")):
         if not (backup := old.with_stem(f"{old.stem}-before-refit")).exists():

@@ -35,12 +35,12 @@ class Comparison:
     def tables(self) -> dict[str, pd.DataFrame]:
         """Fit and save the models, and return each table by the name of its file."""
         table, seed = self._table, self.settings.seed
-        validated, tested, details = {}, [], []
+        validated, tested, details = [], [], []
         for one in self.candidates:
             models = one.models()
-            validated[one.matrix.name] = self._offered(one.validated())
+            validated.append(self._offered(one.validated()))
             tested.append(self._with_network(one, self._offered(one.tested())))
-            details += self._details(one, models, validated[one.matrix.name], tested[-1])
+            details += self._details(one, models, validated[-1], tested[-1])
         selection, scores = select(self.candidates, validated), pd.concat(tested, axis=1)
         is_test = self.candidates[0].folds.is_test
         shortcut = self._shortcut(is_test)
@@ -51,7 +51,7 @@ class Comparison:
         predictions = scoring.long_table(scores, table).drop(columns=["repeat", "fold"])
         measured = {one.matrix.name: one.matrix.measured for one in self.candidates}
         predictions["measured"] = [measured[f][row] for row, f in predictions["features"].items()]
-        folded = pd.concat(scoring.long_table(one, table) for one in validated.values())
+        folded = pd.concat(scoring.long_table(one, table) for one in validated)
         return {
             "results.csv": _with_ranks(results, pairs, selection),
             "predictions.csv": predictions,

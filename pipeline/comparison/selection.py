@@ -46,24 +46,24 @@ def scoring_rows(candidate: Candidate) -> np.ndarray:
     return rows if (rows := fair_rows(candidate)).any() else candidate.folds.is_scored
 
 
-def select(candidates: Sequence[Candidate], validated: dict[str, pd.DataFrame]) -> Selection:
-    """Rank the models by their `validated` probabilities, which are given by matrix."""
+def select(candidates: Sequence[Candidate], validated: Sequence[pd.DataFrame]) -> Selection:
+    """Rank the models by each candidate's `validated` probabilities."""
     table, counts = candidates[0].table, [fair_rows(one).sum() for one in candidates]
     best_placed = candidates[int(np.argmax(counts))]
     contenders: list[Candidate] = []
+    scores: list[pd.DataFrame] = []
     rows, others = scoring_rows(best_placed), []
     enough = COMPARABLE * rows.sum()
-    for one in candidates:
+    for one, own in zip(candidates, validated, strict=True):
         shared = rows & (fair_rows(one) if max(counts) else one.folds.is_scored)
         same_folds = np.array_equal(one.folds.of_row, best_placed.folds.of_row)
         if same_folds and shared.sum() >= enough and table["label"][shared].nunique() == 2:
-            rows, contenders = shared, [*contenders, one]
+            rows, contenders, scores = shared, [*contenders, one], [*scores, own]
         else:
-            others.append(one)
-    together = pd.concat([validated[one.matrix.name] for one in contenders], axis=1)
+            others.append((one, own))
+    together = pd.concat(scores, axis=1)
     ranked, leads = rank(together, rows, contenders), {}
-    for one in others:
-        own = validated[one.matrix.name]
+    for one, own in others:
         best, *rest = rank(own, scoring_rows(one), [one])
         pair = pd.concat([_first_repeat(own[best]), _first_repeat(together[ranked[0]])], axis=1)
         leads[best] = _clear_lead(pair, rows & fair_rows(one), table)

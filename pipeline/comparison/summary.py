@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from classifiers.names import AVERAGE
 from pipeline.comparison.baselines import RATIO, SCREENING_MODEL
 from pipeline.comparison.nested import is_too_small
 from pipeline.comparison.outcome import Outcome
@@ -76,6 +77,8 @@ def caveats(outcome: Outcome) -> list[str]:
 def model_title(row: pd.Series) -> str:
     """Return a name for a model that no other row of the results shares."""
     balancing = "no balancing" if row["balance"] == "none" else "SMOTE+Tomek"
+    if row["classifier"] == AVERAGE:
+        return f"the average of each extractor's SLE in {row['features']}, with {balancing}"
     return f"{row['features']} with {row['classifier']} and {balancing}"
 
 
@@ -126,7 +129,7 @@ def _p(baseline: pd.Series) -> str:
 def _features_title(row: pd.Series, outcome: Outcome) -> str:
     if row["from_scratch"]:
         return f"{row['features']} (scratch)"
-    is_trained = any(one.network for one in outcome.settings.features[row["features"]])
+    is_trained = any(outcome.settings.extractors[n].network for n in row["features"].split("+"))
     return f"{row['features']} (fine-tuned)" if is_trained else row["features"]
 
 

@@ -49,6 +49,15 @@ class RunSettings:
     run: str = ""
     format: int = 1
 
+    @property
+    def extractors(self) -> dict[str, ExtractorIdentity]:
+        """Each single extractor by the name of its cache, whether or not it was joined."""
+        return {
+            name: one
+            for joined, extractors in self.features.items()
+            for name, one in zip(joined.split("+"), extractors, strict=True)
+        }
+
 
 def read_settings(folder: DatasetFolder) -> RunSettings:
     """Read the settings of a run, or of a data set's latest run."""

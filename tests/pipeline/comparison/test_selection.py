@@ -10,6 +10,7 @@ import pytest
 from classifiers.fitting import Plan
 from classifiers.names import CLASSIFIERS
 from pipeline.comparison import candidates, validation
+from pipeline.comparison.averaging import average_of
 from pipeline.comparison.baselines import Baseline, headline_table
 from pipeline.comparison.candidates import candidate, trained_in_folds
 from pipeline.comparison.folds import Folds
@@ -56,7 +57,7 @@ def entered(name, X, *, trained=False, seen=NOWHERE):
 
 
 def chosen(*entries):
-    return select(entries, {one.matrix.name: one.validated() for one in entries})
+    return select(entries, [one.validated() for one in entries])
 
 
 def test_the_test_split_has_no_say():
@@ -86,6 +87,21 @@ def test_training_once_a_fold_never_shows_a_network_its_fold(monkeypatch):
     one = trained_in_folds(entered("memoriser", features(9), trained=True), FOLDS, None, None)
     selection = chosen(one, entered("frozen", features(1)))
     assert (len(selection.contenders), selection.ranked[0][0]) == (2, "frozen")
+
+
+@pytest.mark.parametrize(
+    ("signals", "winner"), [((1.2, 1.0), ("a+b", "average")), ((2.0, 0.0), ("a", "sle"))]
+)
+def test_the_average_wins_among_equals_but_not_when_a_part_drags_it_down(signals, winner):
+    parts = [entered(name, features(signals[k], seed=k)) for k, name in enumerate("ab")]
+    assert chosen(*parts, *average_of(parts, FOLDS)).ranked[0][::2] == winner
+
+
+def test_only_extractors_that_saw_none_of_the_folds_are_averaged():
+    fair = [entered(name, features(1)) for name in "ab"]
+    unfair = [entered("c", features(9), trained=True), entered("d", features(9), seen=ROWS > 391)]
+    assert [one.matrix.name for one in average_of(fair + unfair, FOLDS)] == ["a+b"]
+    assert not average_of(fair[:1] + unfair, FOLDS)
 
 
 def test_the_nested_estimate_pays_for_choosing():
