@@ -1,5 +1,6 @@
 """Scoring new eyes with a saved model, through the extractors that it was fitted on."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import permutations
@@ -25,6 +26,8 @@ from pipeline.images.inputs import Inputs, gather
 from pipeline.images.reading import ImageSource
 
 Tables = StrPath | Mapping[str, StrPath]
+# scikit-learn swaps the process's warning filters as it predicts, and two threads would lose them.
+_predicting = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -172,7 +175,8 @@ def probabilities(estimator: Any, X: np.ndarray) -> np.ndarray:
     rows: Any = X.astype(np.float32)
     if hasattr(estimator, "feature_names_in_"):
         rows = pd.DataFrame(rows, columns=estimator.feature_names_in_)
-    return estimator.predict_proba(rows)[:, 1]
+    with _predicting:
+        return estimator.predict_proba(rows)[:, 1]
 
 
 def at_prevalence(probability: np.ndarray, assumed: float, wanted: float) -> np.ndarray:

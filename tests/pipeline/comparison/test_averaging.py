@@ -1,5 +1,7 @@
 """The average of two extractors, from `classify` to a saved model."""
 
+import warnings
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -53,6 +55,13 @@ def test_the_saved_model_gives_the_tested_probabilities_before_and_after_refit(s
         assert found.tolist() == pytest.approx(scored["probability"].tolist(), abs=1e-5)
 
 
+def test_predicting_in_threads_leaves_the_warning_filters_as_they_were(study):
+    before = list(warnings.filters)
+    pipeline.load_model(study / MODEL).predict(study.parents[1] / "eyes")
+    assert warnings.filters == before
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_a_clone_learns_anew(study):
     X = joined(study)
     flipped = X.index.str.startswith("normal").astype(int)
