@@ -26,6 +26,12 @@ def frozen(bench: Bench) -> pd.DataFrame:
     return _search(bench, _frozen)
 
 
+def averaged(bench: Bench) -> pd.DataFrame:
+    """Among three unlike extractors that saw no fundus in training, and their average."""
+    networks = [Recipe(name=name, crop="none") for name in ("dinov2", "inception-mixed7")]
+    return _search(bench, lambda _: [Recipe(name="cdr"), *networks], ["acrima", "edc", "edc-fair"])
+
+
 def best(bench: Bench) -> pd.DataFrame:
     """DINOv2 and the screening model's own features, from a bundle trained without the set."""
     folders = {name: fold_folder(bench.retrained, name.removesuffix("-fair")) for name in SETS}

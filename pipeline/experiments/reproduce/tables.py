@@ -28,6 +28,7 @@ TABLES: dict[str, Callable[[Bench], pd.DataFrame]] = {
     "cbam": studies.cbam,
     "preparation": studies.preparation,
     "frozen": search.frozen,
+    "averaged": search.averaged,
     "fine-tuned": search.fine_tuned,
     "best": search.best,
     "resampling": studies.resampling,
