@@ -76,6 +76,7 @@ def inception_and_classify(run: Run) -> Iterator[Line]:
 def cdr_and_screen(run: Run) -> Iterator[Line]:
     """Time the handcrafted ratio and the screening on Drishti."""
     one = next(_sample(run, "drishti", 16).rglob("*.*"))
+    run.screen(one)  # compiles the modules, as installing does
     yield "screen, 1 of Drishti", run.screen(one), None
     for size in (16, 101):
         folder = _sample(run, "drishti", size)
