@@ -30,9 +30,10 @@ def shortfall(matrices: list[Matrix], table: pd.DataFrame, seed: int) -> dict[st
     plan = Plan(balances=["smote-tomek", "none"] if is_uneven(y) else ["smote-tomek"], seed=seed)
     folds = Folds.draw(table, *default_folds((table["split"] == "train").sum()), seed)
     candidates = [candidate(matrix, table, folds, plan) for matrix in matrices]
-    singly = select(candidates, [one.validated() for one in candidates]).ranked[0]
     candidates += average_of(candidates, folds)
-    chosen = select(candidates, [one.validated() for one in candidates]).ranked[0]
+    validated, singles = [one.validated() for one in candidates], slice(len(matrices))
+    singly = select(candidates[singles], validated[singles]).ranked[0]
+    chosen = select(candidates, validated).ranked[0]
     tested = pd.concat([one.tested() for one in candidates], axis=1)
     aucs = {key: auc(y[rows_of(tested)], score.to_numpy()) for key, score in tested.items()}
     best = max(aucs, key=aucs.__getitem__)

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from classifiers.names import AVERAGE
 from classifiers.paired import Differences
 
 # Averages first, since they vary least from one sample to the next, and then the simplest.
-STEADIEST_FIRST = ("average", "sle", "dle", "lr", "svm", "mlp", "rf", "knn", "xgb", "lgbm", "ada")
+STEADIEST_FIRST = (AVERAGE, "sle", "dle", "lr", "svm", "mlp", "rf", "knn", "xgb", "lgbm", "ada")
 NEGLIGIBLE = 0.01  # of AUC
 
 

@@ -25,14 +25,14 @@ def demo_folder() -> Path:
     """Return the demo's folder of class folders, painting any eye that is not there yet."""
     folder = cache_home() / "synthetic-demo-1"
 
-    def paint(label: int, name: str, number: int) -> None:
+    def paint(eye: tuple[str, int]) -> None:
+        name, number = eye
         path = folder / name / f"synthetic_{number:02}.jpg"
         if not path.exists():
-            rng = np.random.default_rng([label, number])
+            rng = np.random.default_rng([list(CUP_RATIOS).index(name), number])
             write_image(path, synthetic_eye(rng.uniform(*CUP_RATIOS[name]), rng))
 
-    eyes = product(enumerate(CUP_RATIOS), range(EYES_A_CLASS))
-    list(in_threads(lambda eye: paint(*eye[0], eye[1]), eyes))
+    list(in_threads(paint, product(CUP_RATIOS, range(EYES_A_CLASS))))
     return folder
 
 

@@ -71,7 +71,7 @@ def test_a_clone_learns_anew(study):
 
 def test_the_report_and_cross_validation_have_it(study):
     place = {"artifacts": study.parent}
-    assert "average" in pipeline.report(**place).read_text()
+    assert "cdr+colour smote-tomek average" in pipeline.report(**place).read_text()
     results = pipeline.cross_validate(folds=2, repeats=1, **place)
     assert results.query("classifier == 'average'")["features"].tolist() == ["cdr+colour"]
 

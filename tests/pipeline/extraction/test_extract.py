@@ -181,5 +181,6 @@ def test_two_recipes_of_one_name_stand_side_by_side(eyes, artifacts, computed):
     swapped = {path.stem: np.load(path)["X"] for path in folder.glob("features/*")}
     assert (swapped["inception-mixed7"] == matrices["inception-mixed7@default"]).all()
     assert (swapped["inception-mixed7@equalise"] == matrices["inception-mixed7"]).all()
-    assert set(pipeline.classify(ensemble="sle", artifacts=artifacts)["features"]) == set(swapped)
+    compared = set(pipeline.classify(artifacts=artifacts)["features"])
+    assert compared == {*swapped, "inception-mixed7+inception-mixed7@equalise"}
     pipeline.load_model(folder / "models" / "inception-mixed7@equalise-lr.joblib")
