@@ -7,24 +7,46 @@ import { $, state } from "./state.js";
 import { choose, draw, isListed, start } from "./worklist.js";
 
 let byName = new Map();
-let opening = 0;
+let turn = 0; // of the latest choice of a batch, which makes any earlier one void
+let loading = Promise.resolve();
+let listing = Promise.resolve();
 
-export async function listBatches() {
-  const batches = await get("/batches");
-  const options = batches.map(({ key, name, isScreened }) => new Option(name + (isScreened ? "" : " (unfinished)"), key));
-  $("#batches").replaceChildren(new Option("New batch", ""), ...options);
-  $("#batches").value = state.batch?.key ?? "";
-  return batches;
+export function listBatches() {
+  listing = listing.catch(() => {}).then(async () => {
+    const batches = await get("/batches");
+    const options = batches.map(({ key, name, isScreened }) => new Option(name + (isScreened ? "" : " (unfinished)"), key));
+    $("#batches").replaceChildren(new Option("New batch", ""), ...options);
+    $("#batches").value = state.batch?.key ?? "";
+    return batches;
+  });
+  return listing;
 }
 
-// Without a key, it shows the empty page on which a new batch starts.
+// It takes a key, or the promise of one. Without a key, it shows the page on which a new batch starts.
 export async function openBatch(key) {
-  const mine = ++opening;
-  const was = state.batch?.key === key ? { ...state } : {};
+  const mine = ++turn;
   lookAway();
+  const place = await (loading = load(key, mine));
+  if (mine === turn) await Promise.all([show(place, { afresh: true }), listBatches()]);
+}
+
+// Until this resolves, `state.batch` may still be the one that the grader is leaving.
+export async function settled() {
+  for (let awaited; awaited !== loading; ) await (awaited = loading).catch(() => {});
+}
+
+// Load a batch anew. If the grader has gone on to another, that must not change under their keys.
+export async function reopen(key) {
+  await settled();
+  await (state.batch?.key === key ? openBatch(key) : listBatches());
+}
+
+async function load(chosen, mine) {
+  const key = await chosen;
+  const was = state.batch?.key === key ? { ...state } : {};
   const batch = key ? await get(`/batches/${key}`) : null;
   const { patients = [], ...list } = batch?.isScreened ? await get(`/batches/${key}/patients`) : {};
-  if (mine !== opening) return;
+  if (mine !== turn) return;
   Object.assign(state, { batch: batch && { ...batch, ...list }, patients, patient: null, photograph: null });
   byName = new Map(patients.map((patient) => [patient.name, patient]));
   history.replaceState(null, "", key ? `#${key}` : "#new");
@@ -32,8 +54,7 @@ export async function openBatch(key) {
   if (!was.batch) ($("#search").value = ""), say("");
   drawBatch();
   choose();
-  const place = samePhotograph(was.photograph, was.patient) ?? start();
-  await Promise.all([show(place, { afresh: true }), listBatches()]);
+  return samePhotograph(was.photograph, was.patient) ?? start();
 }
 
 function samePhotograph(old, itsPatient) {
@@ -112,6 +133,6 @@ document.addEventListener("screenedagain", reported(async () => {
   if (isReloading) return;
   const isOwnDoing = !$("#progress").hidden;
   isReloading = true;
-  await openBatch(state.batch.key).finally(() => (isReloading = false));
+  await reopen(state.batch.key).finally(() => (isReloading = false));
   if (!isOwnDoing) warn("This folder has been screened again, so the list has been loaded anew.", "screened again");
 }));

@@ -1,7 +1,7 @@
 // Wiring the page's controls to its modules, and starting it.
 
 import { download, get, inBatch, post } from "./api.js";
-import { catchUp, deleteBatch, listBatches, openBatch, openFolder, renameBatch } from "./batch.js";
+import { catchUp, deleteBatch, listBatches, openBatch, openFolder, renameBatch, settled } from "./batch.js";
 import { show } from "./desk.js";
 import { dropped, picked } from "./files.js";
 import { correct, forgetUndoing } from "./grading.js";
@@ -101,6 +101,7 @@ on("#grader, #blind", "change", async ({ target }) => {
   localStorage.setItem("grader", grader());
   localStorage.setItem("blind", isBlind());
   applyBlindness();
+  await settled();
   if (target.id === "blind") state.photograph = null;
   if (state.batch) await openBatch(state.batch.key);
 });
@@ -111,8 +112,10 @@ applyBlindness();
 listenToKeys();
 setInterval(() => document.hidden || catchUp().catch(() => {}), CATCH_UP_MS);
 
-reported(async () => {
+async function firstBatch() {
   const known = (await listBatches()).map(({ key }) => key);
   const wanted = [location.hash.slice(1), document.body.dataset.opened].find((key) => key === "new" || known.includes(key));
-  await openBatch(known.includes(wanted) ? wanted : "");
-})();
+  return known.includes(wanted) ? wanted : "";
+}
+
+reported(openBatch)(firstBatch());

@@ -1,7 +1,7 @@
 // Sending files to be screened, into the open batch or a new one.
 
 import { inBatch, post } from "./api.js";
-import { listBatches, openBatch } from "./batch.js";
+import { openBatch, reopen, settled } from "./batch.js";
 import { isTable, withoutOutputs } from "./files.js";
 import { mended, warn } from "./messages.js";
 import { $, state } from "./state.js";
@@ -10,18 +10,16 @@ const AT_ONCE = 3;
 const NAMES_SHOWN = 20;
 
 export async function add(all, { ask = false } = {}) {
+  await settled();
   if (!$("#progress").hidden) throw new Error("Wait until these files are screened, and then add the others.");
   const files = withoutOutputs(all);
   if (!files.length) throw new Error("There are no photographs there, other than this program's own output.");
   if (files.filter(isTable).length > 1) throw new Error("Add one patient table at a time.");
-  const where = ask && state.batch?.isScreened ? await askWhere(files.length) : state.batch ? "add" : "new";
+  const { batch } = state;
+  const where = ask && batch?.isScreened ? await askWhere(files.length) : batch ? "add" : "new";
   if (!where) return;
   await busy(async () => {
-    if (where === "new") {
-      const [folder, below] = files[0].name.split("/");
-      await openBatch((await post("/batches", { name: below ? folder : "" })).key);
-    }
-    const { key } = state.batch;
+    const key = where === "new" ? await startBatch(files) : batch.key;
     await send(files, key);
     await join(key);
   });
@@ -30,9 +28,17 @@ export async function add(all, { ask = false } = {}) {
 export const addWaiting = () => busy(() => join(state.batch.key));
 
 export async function discardWaiting() {
+  const { key } = state.batch;
   await post(inBatch("discard"));
   mended("joining");
-  await openBatch(state.batch.key);
+  await reopen(key);
+}
+
+async function startBatch(files) {
+  const [folder, below] = files[0].name.split("/");
+  const key = post("/batches", { name: below ? folder : "" }).then((made) => made.key);
+  await openBatch(key);
+  return key;
 }
 
 async function busy(work) {
@@ -93,6 +99,5 @@ async function join(key) {
     $("#waiting details").open = true;
   }
   $("#progress").hidden = true;
-  // The grader may have gone on to another batch, which must not change under their keys.
-  await (state.batch?.key === key ? openBatch(key) : listBatches());
+  await reopen(key);
 }

@@ -239,6 +239,45 @@ def test_no_key_during_a_second_drop_lands_on_its_unseen_eyes(open_page, out, pu
     assert not list(tmp_path.rglob("journal.jsonl"))
 
 
+@pytest.mark.parametrize("slow", ["/batches", "/patients"])
+def test_files_picked_while_the_page_loads_join_its_batch(open_page, out, put_eye, tmp_path, slow):
+    hook, release = holding(slow)
+    page = open_page(out, hook).page
+    page.set_input_files("#files", put_eye(tmp_path / "9_left.jpg", "glaucoma", 14))
+    release.set()
+    expect(page.locator("#count")).to_contain_text("0 of 7 graded")
+    expect(page.locator("#batches option")).to_have_count(2)
+    expect(page.locator("#problems")).to_be_empty()
+
+
+def test_files_keep_to_their_new_batch_when_the_grader_opens_another(
+    open_page, out, put_eye, tmp_path
+):
+    is_opening, release = threading.Event(), threading.Event()
+
+    def hold_the_new_batch():
+        if flask.request.endpoint == "batches._describe" and is_opening.is_set():
+            is_opening.clear()
+            release.wait(60)
+
+    grader = open_page(out, hold_the_new_batch)
+    page = grader.page
+    grader.wait()
+    page.select_option("#batches", "")
+    expect(page.locator("#welcome")).to_be_visible()
+    is_opening.set()
+    page.set_input_files("#files", put_eye(tmp_path / "9_left.jpg", "glaucoma", 14))
+    while is_opening.is_set():
+        page.wait_for_timeout(10)
+    page.select_option("#batches", label="out")
+    grader.wait()
+    release.set()
+    expect(page.locator("#progress")).to_be_hidden()
+    (made,) = tmp_path.glob("reviews/*/")
+    assert [len(ScreeningFolder(one).results()) for one in (out, made)] == [7, 1]
+    expect(page.locator("#count")).to_contain_text("0 of 6 graded")
+
+
 def test_a_drop_is_resumed_named_and_deleted(open_page, put_eye, tmp_path, browser):
     if browser.browser_type.name == "firefox":
         pytest.skip("Playwright cannot pick a folder in Firefox")
