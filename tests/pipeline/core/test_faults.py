@@ -47,14 +47,23 @@ def assert_same(out, expected):
 
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_a_stopped_screening_resumes_to_the_same_result(tmp_path, photos, expected, stop, code):
-    def listen():  # a test run in the background starts with Ctrl-C ignored
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    running = process("screen", photos, "--out", tmp_path, preexec_fn=listen)
-    wait_until(lambda: len(list(tmp_path.glob("eyes/*-disc.jpg"))) > 10)
-    running.send_signal(stop)
-    assert "Traceback" not in running.communicate()[1]
-    assert running.returncode == code
+    script = """if True:
+        import itertools, os, signal, sys
+        from pipeline.cli.app import main
+        from pipeline.screening.pictures import EyePictures
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background run ignores it
+        stop, count, save = int(sys.argv.pop()), itertools.count(), EyePictures.save_disc
+        def fatal(*arguments):
+            save(*arguments)
+            if next(count) == 10:
+                os.kill(os.getpid(), stop)
+        EyePictures.save_disc = fatal
+        main()
+    """
+    command = [sys.executable, "-c", script, "screen", photos, "--out", tmp_path, str(stop.value)]
+    stopped = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert "Traceback" not in stopped.stderr
+    assert stopped.returncode == code
     assert not (tmp_path / "results.csv").exists()
     if stop == signal.SIGINT:
         with closing(sqlite3.connect(tmp_path / "eyes" / FILE_NAME)) as image_cache:

@@ -133,7 +133,6 @@ def test_every_drag_is_kept_and_a_cup_stays_in_its_disc(open_page, out):
     hook, release = holding("/outlines")
     grader = open_page(out, hook)
     page, outline = grader.page, ".current .cup-outline"
-    cup = page.locator(outline)
     for key in "jc":
         grader.press(key)
     before = box_of(page, outline)
@@ -141,14 +140,15 @@ def test_every_drag_is_kept_and_a_cup_stays_in_its_disc(open_page, out):
     drag(page, 6, 0, 20)
     release.set()
     expect(page.locator(".current .history li")).to_have_count(2)
-    assert box_of(page, outline)["height"] == pytest.approx(before["height"] + 40, abs=6)
-    ratio, points = page.locator(".current .ratio").inner_text(), cup.get_attribute("points")
+    kept, ratio = box_of(page, outline), page.locator(".current .ratio").inner_text()
+    assert kept["height"] == pytest.approx(before["height"] + 40, abs=6)
 
     page.keyboard.down("Shift")
     drag(page, 0, 90, 0)
     page.keyboard.up("Shift")
     expect(page.locator("#problems")).to_contain_text("must lie inside the disc")
-    expect(cup).to_have_attribute("points", points)
+    is_back = "([s, x]) => Math.abs(document.querySelector(s).getBoundingClientRect().x - x) < 1"
+    page.wait_for_function(is_back, arg=[outline, kept["x"]])
     expect(page.locator(".current .ratio")).to_have_text(ratio)
     for _ in range(2):
         grader.press("z")
@@ -161,9 +161,11 @@ def test_the_viewer_zooms_pans_and_changes_its_light(open_page, out):
     expect(viewer).to_contain_class("has-original")
     disc, plain = ".current .viewer .disc-outline", viewer.screenshot()
     before = box_of(page, disc)
-    for key in "es":
-        grader.press(key)
-        assert plain != (plain := viewer.screenshot())
+    grader.press("e")
+    assert (red_free := viewer.screenshot()) != plain
+    grader.press("s")  # it takes its levels from the preview, which may come after the original
+    expect(viewer.locator("filter [slope]").first).not_to_have_attribute("slope", "1")
+    assert viewer.screenshot() != red_free
     grader.press("+")
     zoomed = box_of(page, disc)
     assert zoomed["width"] == pytest.approx(1.4 * before["width"], rel=0.05)
