@@ -24,7 +24,7 @@ from features.errors import ExtractorError
 from features.files import digest, file_digest, stamp
 from features.inference.precision import Precision
 from features.inference.runtime import load_network, load_packed
-from features.records import damaged, read_record, write_record
+from features.records import read_record, write_record
 from features.resources import load_once
 
 if TYPE_CHECKING:
@@ -39,14 +39,13 @@ LOCATOR, SEGMENTER, RISK = "locator.safetensors", "segmenter.safetensors", "risk
 APPEARANCE = "appearance.safetensors"
 CALIBRATION, TRAINING_LIST = "calibration.json", "trained_on.csv"
 CONTENTS = (LOCATOR, SEGMENTER, APPEARANCE, RISK, CALIBRATION, TRAINING_LIST)
-FORMAT = 2
 LOCATOR_LEEWAY = 1.15
 UNCLEAR_EDGE = "the edge of the disc cannot be made out; if it is so again, a grader must look"
 
 DiscFinder = Callable[[np.ndarray], tuple[Location, Segmentation]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Manifest:
     """A bundle's settings, and the SHA-256 of each of its files.
 
@@ -63,7 +62,7 @@ class Manifest:
         Whether the disc networks see every view both ways, and outline at least twice.
     """
 
-    format: int
+    format: int = 2
     locator_size: int
     segmenter_size: int
     appearance_size: int
@@ -122,13 +121,13 @@ class Bundle:
         manifest = _manifest(folder)
         for file, checksum in manifest.checksums.items():
             if found.get(file) != checksum:
-                raise damaged(folder / file, "has changed" if file in found else "is missing")
+                raise _damaged(folder / file, "has changed" if file in found else "is missing")
         return cls(name, folder, manifest)
 
     def checksum(self, file: str) -> str:
         """Return the SHA-256 of one of the bundle's files."""
         if file not in self.manifest.checksums:
-            raise damaged(self.folder / file, "is missing")
+            raise _damaged(self.folder / file, "is missing")
         return self.manifest.checksums[file]
 
     def path(self, file: str) -> Path:
@@ -212,7 +211,11 @@ def write_manifest(folder: Path, settings: Manifest) -> None:
 
 
 def _manifest(folder: Path) -> Manifest:
-    return read_record(folder / MANIFEST, Manifest, FORMAT)
+    return read_record(folder / MANIFEST, Manifest)
+
+
+def _damaged(path: Path, problem: str) -> ExtractorError:
+    return ExtractorError(f"{path} {problem}. Restore it, install again, or train again.")
 
 
 def _checksums(folder: Path) -> dict[str, str]:

@@ -8,7 +8,6 @@ from features.recipe import Recipe
 from features.records import read_record, write_record
 
 RECORD, WEIGHTS = "start.json", "weights.safetensors"
-FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -29,12 +28,12 @@ class Start:
     sets: list[str]
     steps: int
     hashes: list[str]
-    format: int = FORMAT
+    format: int = 1
 
     @classmethod
     def read(cls, folder: str | Path) -> "Start":
         """Read the record in a finished folder."""
-        return read_record(weights_in(folder).with_name(RECORD), cls, FORMAT)
+        return read_record(weights_in(folder).with_name(RECORD), cls)
 
     def save(self, folder: Path) -> None:
         """Write the record, which marks the folder as finished."""

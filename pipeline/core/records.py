@@ -1,51 +1,21 @@
-"""Stored records: dataclasses as JSON, each with the version of its format.
+"""The pipeline's stored records. Where one cannot be read, the fault is an `InputError`."""
 
-A record's class has a field `format`, whose default is the version that this release writes. A
-field added since an earlier version has the default that files of that version mean.
-"""
-
-import json
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import msgspec
-import numpy as np
-
+from features import records
+from features.records import to_json as to_json
+from features.records import write_record as write_record
 from pipeline.core.errors import InputError
-from pipeline.core.files import write_text
 
 R = TypeVar("R")
 
 
-def to_json(record: object, indent: int | None = None) -> str:
-    """Return a dataclass as JSON, with NumPy's numbers as plain ones."""
-    return json.dumps(msgspec.to_builtins(record, enc_hook=np.generic.item), indent=indent)
-
-
 def from_json(text: str, kind: type[R], origin: Path) -> R:
     """Return the record of class `kind` in `text`, which came from the file `origin`."""
-    latest: Any = getattr(kind, "format", None)
-    try:
-        content = json.loads(text)
-        found = content.get("format") if isinstance(content, dict) else None
-        if found not in range(1, latest + 1):
-            raise InputError(
-                f"{origin} has format {found!r}, and this release reads up to format {latest}. "
-                "Upgrade glaucoma-pipeline if a newer release wrote it."
-            )
-        return msgspec.convert(content, kind)
-    except (ValueError, msgspec.ValidationError) as error:
-        raise InputError(f"{origin} is damaged, or is another kind of file: {error}.") from error
-
-
-def write_record(path: Path, record: object) -> None:
-    """Write a dataclass to a JSON file."""
-    write_text(path, to_json(record, indent=1) + "\n")
+    return records.from_json(text, kind, origin, InputError)
 
 
 def read_record(path: Path, kind: type[R]) -> R:
     """Read a JSON file as a record of class `kind`."""
-    try:
-        return from_json(path.read_text("utf-8", "replace"), kind, path)
-    except FileNotFoundError as error:
-        raise InputError(f"There is no file {path}.") from error
+    return records.read_record(path, kind, InputError)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from features.disc.bundle import FORMAT, Manifest
+from features.disc.bundle import Manifest
 from features.disc.quality import Thresholds
 from features.disc.views import WIDE_SIZE
 
@@ -11,7 +11,6 @@ from features.disc.views import WIDE_SIZE
 FOLDS = (("drishti", "hygd", "ords"), ("refuge", "edc", "drions"), ("acrima", "harvard"))
 SMALL_SEGMENTER = 128  # the folds' size, at which a network learns sooner from nothing
 SETTINGS = Manifest(
-    format=FORMAT,
     locator_size=128,
     segmenter_size=160,
     appearance_size=WIDE_SIZE,
