@@ -33,18 +33,19 @@ def pretrained(
     head = keras.layers.Dense(1, kernel_initializer="zeros", dtype="float32", name="head_ratio")
     both = keras.Model(model.input, model.output | {"ratio": head(model.output["features"])})
     ratios = ((pooled.ratios[:, None] - USUAL_RATIO) / RATIO_SPREAD).astype(np.float32)
+    schedule = Schedule.of_steps(steps, STEPS_AN_EPOCH, settings.learning_rate)
 
-    def view(row: int, rng: np.random.Generator) -> np.ndarray:
-        moved = settings.augmentation(pooled.images[row], rng)
+    def view(row: int, rng: np.random.Generator, size: int) -> np.ndarray:
+        moved = settings.augmentation(pooled.images[row], rng, size)
         return tone(as_another_camera(moved, rng) if rng.random() < SHARE_RECOLOURED else moved)
 
     def batch(epoch: int, step: int) -> Batch:
         rng = np.random.default_rng([settings.seed, epoch, step])
         rows = rng.choice(len(ratios), settings.batch_size, p=pooled.odds)
-        images = np.stack([view(row, rng) for row in rows]).astype(np.float32)
+        size = settings.size_at((epoch * schedule.steps + step + 1) / steps, pooled.images.shape[1])
+        images = np.stack([view(row, rng, size) for row in rows]).astype(np.float32)
         return images, {"label": pooled.labels[rows], "ratio": ratios[rows]}
 
-    schedule = Schedule.of_steps(steps, STEPS_AN_EPOCH, settings.learning_rate)
     fit(both, _loss, batch, schedule, checkpoint, rate_of=lambda one: rate_of(one, settings))
     return model
 

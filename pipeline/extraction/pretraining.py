@@ -92,7 +92,7 @@ def pretrain(
         pooled = _pooled(table, recipe, deep.size, folder)
         settings = replace(deep.fine_tuning(recipe), augmentation=GENTLE)
         with checkpoint_for(folder / key) as checkpoint:
-            build = partial(deep.build, recipe)
+            build = partial(deep.build, recipe, any_size=recipe.progressive)
             model = pretrained(build, settings, pooled, toner(recipe), steps, checkpoint)
             save_weights(model, folder / WEIGHTS, trained=model.trainable_weights)
             Start(recipe, [*table["set"].unique()], steps, [*table["sketch"]]).save(folder)
@@ -108,7 +108,7 @@ def _completed(features: str | Recipe) -> Recipe:
         raise InputError("A pretrained network cannot be pretrained again. Name all of the sets.")
     if unused := NOT_FOR_PRETRAINING & changed_fields(features).keys():
         raise InputError(f"Pretraining would ignore the recipe's {listed(unused)}. Leave that out.")
-    return kind.complete(replace(features, epochs=1))
+    return kind.complete(replace(features, epochs=1, progressive=True))
 
 
 def _rows(name: str, data_root: Path, cache: ImageCache) -> pd.DataFrame:

@@ -11,12 +11,13 @@ from features.registry import DEFAULT_EXTRACTORS
 from pipeline.comparison.results import NETWORK
 from pipeline.datasets.manifest import Protocol
 from pipeline.experiments.reproduce.bench import Bench, summarised
-from pipeline.extraction.pretraining import pretrain
+from pipeline.extraction.pretraining import STEPS, pretrain
 
 TRAINED_SEEDS = range(3)
 THEIRS, LEAK_FREE = Protocol(split="random"), Protocol()
 LONGER = Recipe(name="inception-cbam", epochs=6, progressive=True)
-OTHER_SETS = ("acrima", "edc-fair", "harvard", "hygd", "refuge")
+PRETRAINING_SETS = ("acrima", "drishti", "edc-fair", "harvard", "hygd", "refuge")
+CBAM_STEPS = 1000
 
 
 def ensemble_edc(bench: Bench) -> pd.DataFrame:
@@ -27,11 +28,13 @@ def ensemble_edc(bench: Bench) -> pd.DataFrame:
 
 def ensemble_longer(bench: Bench) -> pd.DataFrame:
     """Its headline: InceptionV3+CBAM on EDC, trained for longer, over three of its splits."""
-    runs = [
-        bench.predictions("edc", [replace(LONGER, seed=seed)], replace(THEIRS, seed=seed))
-        for seed in TRAINED_SEEDS
-    ]
-    return summarised(runs)
+    return _on_their_edc_splits(bench, LONGER)
+
+
+def ensemble_pretrained(bench: Bench) -> pd.DataFrame:
+    """The same on the disc's crop, after pretraining on the other sets."""
+    start = _start(bench, Recipe(name=LONGER.name, crop="disc"), "edc-fair", CBAM_STEPS)
+    return _on_their_edc_splits(bench, replace(LONGER, start=start, learning_rate=1e-4))
 
 
 def ensemble_beh(bench: Bench) -> pd.DataFrame:
@@ -59,10 +62,8 @@ def attention_leak_free(bench: Bench) -> pd.DataFrame:
 
 def attention_pretrained(bench: Bench) -> pd.DataFrame:
     """The same network on Drishti's published split, after pretraining on the other sets."""
-    start = bench.workspace.path / "attention-cnn-start"
-    if not (start / RECORD).exists():
-        pretrain(OTHER_SETS, out=start, data_root=bench.data_root, artifacts=bench.workspace)
-    recipe = partial(Recipe, name="attention-cnn", start=str(start))
+    start = _start(bench, Recipe(name="attention-cnn", crop="disc", standardise=True), "drishti")
+    recipe = partial(Recipe, name="attention-cnn", start=start)
     runs = [bench.predictions("drishti", [recipe(seed=s)], Protocol(seed=s)) for s in TRAINED_SEEDS]
     chosen = [run[run["recommended"]].assign(classifier="recommended") for run in runs]
     return pd.concat([_by_softmax(runs), summarised(chosen, ["features", "classifier"])])
@@ -73,6 +74,25 @@ def attention_baselines(bench: Bench, test_share: float) -> pd.DataFrame:
     networks = ["attention-cnn", "alexnet", "resnet50"]
     protocol = Protocol(split="random", test_share=test_share)
     return _by_softmax([bench.predictions(n, networks, protocol) for n in ("acrima", "drishti")])
+
+
+def _on_their_edc_splits(bench: Bench, recipe: Recipe) -> pd.DataFrame:
+    runs = [
+        bench.predictions("edc", [replace(recipe, seed=seed)], replace(THEIRS, seed=seed))
+        for seed in TRAINED_SEEDS
+    ]
+    return summarised(runs)
+
+
+def _start(bench: Bench, recipe: Recipe, without: str, steps: int = STEPS) -> str:
+    """The folder of the network that was pretrained on every set but one."""
+    folder = bench.workspace.path / f"{recipe.name}-start"
+    if not (folder / RECORD).exists():
+        pretrain(
+            [name for name in PRETRAINING_SETS if name != without], recipe, out=folder,
+            steps=steps, data_root=bench.data_root, artifacts=bench.workspace,
+        )  # fmt: skip
+    return str(folder)
 
 
 def _by_softmax(runs: list[pd.DataFrame]) -> pd.DataFrame:

@@ -19,6 +19,7 @@ TABLES: dict[str, Callable[[Bench], pd.DataFrame]] = {
     "handcrafted": studies.handcrafted,
     "ensemble-edc": papers.ensemble_edc,
     "ensemble-longer": papers.ensemble_longer,
+    "ensemble-pretrained": papers.ensemble_pretrained,
     "ensemble-beh": papers.ensemble_beh,
     "attention-cnn": papers.attention_cnn,
     "attention-leak-free": papers.attention_leak_free,

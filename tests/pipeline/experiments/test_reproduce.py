@@ -6,7 +6,7 @@ import pytest
 
 import pipeline
 from pipeline.datasets.manifest import Protocol
-from pipeline.experiments.reproduce import search, studies
+from pipeline.experiments.reproduce import papers, search, studies
 from pipeline.experiments.reproduce.bench import Bench, summarised
 from pipeline.storage.workspace import Workspace
 
@@ -51,6 +51,21 @@ def test_a_fine_tuned_candidate_trains_with_its_splits_seed():
 
     assert search.fine_tuned(Recording())["splits"].tolist() == [3, 3]
     assert trained == {(0, 0), (1, 1), (2, 2)}
+
+
+@pytest.mark.parametrize("table", [papers.ensemble_pretrained, papers.attention_pretrained])
+def test_no_network_is_pretrained_on_the_set_that_tests_it(table, artifacts, monkeypatch):
+    learned, tested = [], set()
+
+    def predictions(bench, dataset, recipes, protocol):
+        tested.add(dataset)
+        return scored(dataset, recipes[0].name, "softmax", protocol, recommended=True)
+
+    monkeypatch.setattr(papers, "pretrain", lambda sets, *_, **__: learned.extend(sets))
+    monkeypatch.setattr(Bench, "predictions", predictions)
+    table(Bench(artifacts, Workspace.at(artifacts), artifacts))
+    assert (len(learned), len(tested)) == (5, 1)
+    assert tested.isdisjoint(name.removesuffix("-fair") for name in learned)
 
 
 def test_cbams_gain_is_a_paired_difference():
