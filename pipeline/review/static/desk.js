@@ -1,7 +1,7 @@
 // The visit on screen, and which of its photographs the keys are about.
 
 import { get, inBatch } from "./api.js";
-import { addHandles, isBeingEdited } from "./outlines.js";
+import { addHandles, endedEdits, isBeingEdited } from "./outlines.js";
 import { $, element, isBlind, state } from "./state.js";
 import { loaded, setUp } from "./viewer.js";
 import { scrollToCurrent } from "./worklist.js";
@@ -62,8 +62,10 @@ export async function show(place, { afresh = false } = {}) {
 export async function refresh() {
   const { photograph, patient } = state;
   if (!cardOf(photograph)) return;
+  const endedBefore = endedEdits;
   const visit = await fetchVisit(photograph);
   if (patient !== state.patient || photograph.visit !== state.photograph.visit) return;
+  if (endedEdits !== endedBefore) return refresh(); // the answer may be older than the outline on screen
   for (const part of visit.querySelectorAll("[data-live]")) {
     const old = $(`#visit [data-live="${part.dataset.live}"]`);
     if (old && !isBeingEdited(old)) old.replaceChildren(...part.childNodes);

@@ -10,6 +10,7 @@ const HANDLE_PIXELS = 6;
 const edits = new WeakMap(); // for each overlay, its drags and saves that have not ended
 const count = (overlay, step) => edits.set(overlay, (edits.get(overlay) ?? 0) + step);
 export const isBeingEdited = (overlay) => edits.get(overlay) > 0;
+export let endedEdits = 0;
 
 const pointsOf = (polygon) => Array.from(polygon.points, ({ x, y }) => [x, y]);
 
@@ -59,7 +60,7 @@ function drag(down, handle, polygon) {
   };
   handle.onpointerup = handle.onpointercancel = () => {
     handle.onpointermove = handle.onpointerup = handle.onpointercancel = null;
-    const done = () => count(overlay, -1);
+    const done = () => (count(overlay, -1), endedEdits++);
     if (!hasMoved) return done();
     const [disc, cup] = Array.from(overlay.querySelectorAll("polygon"), pointsOf);
     overlay.dispatchEvent(new CustomEvent("redrawn", { bubbles: true, detail: { outlines: { disc, cup }, done } }));

@@ -18,6 +18,11 @@ DROP = """(bytes) => {
   const dataTransfer = { files, items: [], types: ["Files"] };
   document.dispatchEvent(Object.assign(new Event("drop"), { dataTransfer }));
 }"""
+WATCH_HEIGHTS = """(selector) => {
+  window.heights = [];
+  const note = () => heights.push(document.querySelector(selector).getBoundingClientRect().height);
+  new MutationObserver(note).observe(document.body, { childList: true, subtree: true });
+}"""
 
 
 def verdicts(out):
@@ -153,6 +158,37 @@ def test_every_drag_is_kept_and_a_cup_stays_in_its_disc(open_page, out):
     for _ in range(2):
         grader.press("z")
     expect(page.locator(".current .ratio")).to_contain_text("±")
+
+
+def test_a_late_answer_never_takes_a_drag_back(open_page, out):
+    is_armed, is_late, release = (threading.Event() for _ in range(3))
+
+    def deliver_late(response):
+        is_late.set()
+        release.wait(60)
+        return response
+
+    def hold_one_visit():
+        if flask.request.path.endswith("/visit") and is_armed.is_set():
+            is_armed.clear()
+            flask.after_this_request(deliver_late)
+
+    grader = open_page(out, hold_one_visit)
+    page, outline = grader.page, ".current .cup-outline"
+    for key in "jc":
+        grader.press(key)
+    grader.wait()
+    is_armed.set()
+    drag(page, 0, 0, -20)
+    while not is_late.is_set():
+        page.wait_for_timeout(10)
+    with page.expect_response(lambda response: "/outlines" in response.url):
+        drag(page, 6, 0, 20)
+    page.evaluate(WATCH_HEIGHTS, outline)
+    kept = box_of(page, outline)["height"]
+    release.set()
+    expect(page.locator(".current .history li")).to_have_count(2)
+    assert min(page.evaluate("heights")) == pytest.approx(kept, abs=3)
 
 
 def test_the_viewer_zooms_pans_and_changes_its_light(open_page, out):
