@@ -1,7 +1,8 @@
 """The report's plots."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable
+from itertools import cycle
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,44 +18,60 @@ from classifiers.names import AVERAGE, CLASSIFIERS
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 MARKERS = dict(zip((*CLASSIFIERS, "softmax", AVERAGE), "ov^<>spPD*Xh", strict=True))
-Models = dict[str, pd.DataFrame]  # a model's name, and its predictions
+Palette = dict[str, str]
 
 
-def roc(models: Models) -> Figure:
+class Model(NamedTuple):
+    """A model's predictions, and how they are shown."""
+
+    name: str
+    colour: str
+    y: np.ndarray
+    score: np.ndarray
+    groups: np.ndarray
+
+
+def palette(names: Iterable[str]) -> Palette:
+    """Give each name the colour that it keeps in every plot."""
+    return dict(zip(dict.fromkeys(names), cycle(COLOURS)))
+
+
+def roc(models: list[Model]) -> Figure:
     """Draw ROC curves, with each AUC and its interval in the legend."""
     figure, axes = _plot("1 - specificity", "Sensitivity", diagonal=True)
-    for name, y, score in _each(models):
-        auc, low, high = auc_estimate(y, score, models[name]["group"].to_numpy())
-        axes.plot(*roc_curve(y, score)[:2], label=f"{name}: AUC {auc:.3f} ({low:.3f}-{high:.3f})")
+    for name, colour, y, score, groups in models:
+        auc, low, high = auc_estimate(y, score, groups)
+        label = f"{name}: AUC {auc:.3f} ({low:.3f}-{high:.3f})"
+        axes.plot(*roc_curve(y, score)[:2], color=colour, label=label)
     return _with_legend(figure, columns=1)
 
 
-def precision_recall(models: Models) -> Figure:
+def precision_recall(models: list[Model]) -> Figure:
     """Draw precision against recall."""
     figure, axes = _plot("Recall", "Precision")
-    for name, y, score in _each(models):
+    for name, colour, y, score, _ in models:
         precision, recall, _ = precision_recall_curve(y, score)
-        axes.plot(recall, precision, label=name, drawstyle="steps-post")
+        axes.plot(recall, precision, color=colour, label=name, drawstyle="steps-post")
     axes.set_ylim(0, 1.03)
     return _with_legend(figure)
 
 
-def calibration(models: Models) -> Figure:
+def calibration(models: list[Model]) -> Figure:
     """Draw the share with glaucoma against the probability, in bins of equal size."""
     figure, axes = _plot("Predicted probability", "Share with glaucoma", diagonal=True)
-    for name, y, score in _each(models):
+    for name, colour, y, score, _ in models:
         bins = int(np.clip(len(y) // 15, 3, 10))
         observed, predicted = calibration_curve(y, score, n_bins=bins, strategy="quantile")
-        axes.plot(predicted, observed, marker="o", markersize=4, label=name)
+        axes.plot(predicted, observed, marker="o", markersize=4, color=colour, label=name)
     return _with_legend(figure)
 
 
-def decision_curve(models: Models) -> Figure:
+def decision_curve(models: list[Model]) -> Figure:
     """Draw each model's net benefit beside referring everyone or no one (Vickers 2006)."""
     figure, axes = _plot("Probability above which an eye is referred", "Net benefit")
     thresholds = np.linspace(0.01, 0.9, 90)
-    for name, y, score in _each(models):
-        axes.plot(thresholds, net_benefit(y, score, thresholds), label=name)
+    for name, colour, y, score, _ in models:
+        axes.plot(thresholds, net_benefit(y, score, thresholds), color=colour, label=name)
     everyone = net_benefit(y, np.ones(len(y)), thresholds)
     axes.plot(thresholds, everyone, "--", color="#999999", linewidth=1, label="refer everyone")
     axes.axhline(0, linestyle=":", color="black", linewidth=1, label="refer no one")
@@ -68,12 +85,12 @@ def net_benefit(y: np.ndarray, score: np.ndarray, thresholds: np.ndarray) -> np.
     return (referred @ y - referred @ (1 - y) * thresholds / (1 - thresholds)) / len(y)
 
 
-def confusion(models: Models) -> Figure:
+def confusion(models: list[Model]) -> Figure:
     """Draw a confusion matrix for each model."""
     across = min(2, len(models))
     down = -(-len(models) // across)
     figure = Figure((4.6, 2.1 * down + 0.2), layout="constrained")
-    for position, (name, y, score) in enumerate(_each(models), start=1):
+    for position, (name, _, y, score, _) in enumerate(models, start=1):
         axes = figure.add_subplot(down, across, position)
         counts = confusion_matrix(y, score > 0.5, labels=[0, 1])
         shares = counts / counts.sum(axis=1, keepdims=True)
@@ -89,12 +106,12 @@ def confusion(models: Models) -> Figure:
     return figure
 
 
-def f1_against_time(results: pd.DataFrame) -> Figure:
+def f1_against_time(results: pd.DataFrame, colours: Palette) -> Figure:
     """Draw each model's macro F1 on the test split against its time for an image."""
     figure, axes = _plot("Extraction and prediction, ms an image", "Macro F1")
     keys = []
-    for index, (features, rows) in enumerate(results.groupby("features", sort=False)):
-        colour = COLOURS[index % len(COLOURS)]
+    for features, rows in results.groupby("features", sort=False):
+        colour = colours[str(features)]
         keys.append(Line2D([], [], color=colour, label=str(features)))
         for _, row in rows.iterrows():
             time = row["extract_ms"] + row["predict_ms"]
@@ -105,26 +122,20 @@ def f1_against_time(results: pd.DataFrame) -> Figure:
     return figure
 
 
-def training(histories: dict[str, list[dict[str, float]]]) -> Figure:
+def training(histories: dict[str, list[dict[str, float]]], colours: Palette) -> Figure:
     """Draw each trained network's losses by epoch."""
     figure, axes = _plot("Epoch", "Loss")
     for name, epochs in histories.items():
         curves = pd.DataFrame(epochs, index=range(1, len(epochs) + 1))
-        (line,) = axes.plot(curves["validation_loss"], marker=".", label=f"{name}, validation")
-        axes.plot(curves["loss"], ":", color=line.get_color(), label=f"{name}, training")
+        axes.plot(curves["validation_loss"], ".-", color=colours[name], label=f"{name}, validation")
+        axes.plot(curves["loss"], ":", color=colours[name], label=f"{name}, training")
     axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     return _with_legend(figure)
-
-
-def _each(models: Models) -> Iterator[tuple[str, Any, Any]]:
-    for name, rows in models.items():
-        yield name, rows["label"].to_numpy(), rows["probability"].to_numpy()
 
 
 def _plot(across: str, up: str, diagonal: bool = False) -> tuple[Figure, Axes]:
     figure = Figure((4.6, 4.4), layout="constrained")
     axes = figure.add_subplot(xlabel=across, ylabel=up)
-    axes.set_prop_cycle(color=COLOURS)
     axes.spines[["top", "right"]].set_visible(False)
     if diagonal:
         axes.plot([0, 1], [0, 1], color="#BBBBBB", linewidth=1, linestyle="--")

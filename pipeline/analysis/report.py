@@ -40,6 +40,7 @@ METRICS = {
     "macro_recall": "Macro recall", "macro_f1": "Macro F1", "g_mean": "G-mean",
     "brier": "Brier score",
 }  # fmt: skip
+EACH_FOLD = "each fold's choice"
 
 
 def report(
@@ -125,20 +126,23 @@ def _page(outcome: Outcome, home: DatasetFolder, by: list[str]) -> str:
 
 
 def _plots(outcome: Outcome, home: DatasetFolder, prevalence: float) -> dict[str, Figure]:
-    predictions, results, models = outcome.predictions, outcome.results, {}
+    predictions, results, leaders = outcome.predictions, outcome.results, outcome.leaders()
+    histories = _histories(outcome.settings, home)
+    colours = figures.palette([*leaders["features"], *results["features"], *histories, EACH_FOLD])
+    models, risks = [], []
+
+    def add(name: str, colour: str, rows: pd.DataFrame) -> None:
+        y, own, groups = (rows[column].to_numpy() for column in ("label", "probability", "group"))
+        restated = np.where(rows["balance"] == "none", own, at_prevalence(own, 0.5, prevalence))
+        models.append(figures.Model(name, colour, y, own, groups))
+        risks.append(figures.Model(name, colour, y, restated, groups))
+
     chosen = predictions[predictions["chosen"]]
     if not is_model(chosen, outcome.recommended[KEY]).all():
-        models["each fold's choice"] = chosen
-    for _, row in outcome.leaders().iterrows():
-        if (is_own := is_model(predictions, row[KEY])).any():
-            models[f"{row['features']} {row['classifier']}"] = predictions[is_own]
-
-    def restated(rows: pd.DataFrame) -> pd.DataFrame:
-        own = rows["probability"].to_numpy()
-        moved = np.where(rows["balance"] == "none", own, at_prevalence(own, 0.5, prevalence))
-        return rows.assign(probability=moved)
-
-    risks = {name: restated(rows) for name, rows in models.items()}
+        add(EACH_FOLD, colours[EACH_FOLD], chosen)
+    for _, row in leaders.iterrows():
+        if len(rows := predictions[is_model(predictions, row[KEY])]):
+            add(f"{row['features']} {row['classifier']}", colours[row["features"]], rows)
     balanced = results[results["balance"] == outcome.settings.balances[0]]
     plots = {
         "ROC": figures.roc(models),
@@ -146,10 +150,10 @@ def _plots(outcome: Outcome, home: DatasetFolder, prevalence: float) -> dict[str
         "Calibration": figures.calibration(risks),
         "Decision curve": figures.decision_curve(risks),
         "Confusion matrices": figures.confusion(models),
-        "F1 against inference time": figures.f1_against_time(balanced),
+        "F1 against inference time": figures.f1_against_time(balanced, colours),
     }
-    if histories := _histories(outcome.settings, home):
-        plots["Training"] = figures.training(histories)
+    if histories:
+        plots["Training"] = figures.training(histories, colours)
     return plots
 
 

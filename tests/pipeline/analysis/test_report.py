@@ -99,6 +99,24 @@ def test_moved_photographs_are_reported_and_their_pictures_kept(folder, tmp_path
     assert after.count("image/jpeg") == before > 0
 
 
+def test_an_extractor_has_one_colour_in_every_plot(tmp_path, monkeypatch):
+    fill_study(tmp_path)
+    worse_first, labelling = ["clinical", "cdr"], pipeline.Labelling(sheet=tmp_path / "labels.csv")
+    out = tmp_path / "out"
+    pipeline.extract(tmp_path / "eyes", worse_first, labelling=labelling, artifacts=out)
+    pipeline.classify(features=worse_first, repeats=1, artifacts=out)
+    drawn = []
+    monkeypatch.setattr("pipeline.analysis.report.save_plot", lambda plot, _: drawn.append(plot))
+    pipeline.report(artifacts=out)
+    keys = [key for plot in drawn for legend in plot.legends for key in legend.legend_handles]
+    cdr, clinical = (
+        {key.get_color() for key in keys if key.get_label().split()[0] == name}
+        for name in ("cdr", "clinical")
+    )
+    assert len(cdr) == len(clinical) == 1
+    assert cdr != clinical
+
+
 def test_net_benefit_charges_a_false_referral_the_thresholds_odds():
     y, score = np.array([1, 1, 0, 0]), np.array([0.9, 0.1, 0.6, 0.1])
     assert net_benefit(y, score, np.array([0.2, 0.7])) == pytest.approx([0.75 / 4, 1 / 4])
