@@ -5,7 +5,6 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import time
 from contextlib import closing, suppress
 
 import numpy as np
@@ -14,7 +13,7 @@ import pytest
 
 import pipeline
 from pipeline.storage.image_cache import FILE_NAME
-from tests.helpers import ROOT, fill_eyes, process
+from tests.helpers import ROOT, fill_eyes, process, wait_until
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
@@ -27,13 +26,6 @@ def photos(tmp_path_factory):
 @pytest.fixture(scope="module")
 def expected(photos):
     return pipeline.screen(photos)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def assert_same(out, expected):

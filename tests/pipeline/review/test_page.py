@@ -2,7 +2,6 @@
 
 import mimetypes
 import threading
-import time
 
 import flask
 import pandas as pd
@@ -12,6 +11,7 @@ import pipeline
 from pipeline.screening.folder import ScreeningFolder
 from pipeline.screening.reviews import Reviews
 from pipeline.screening.screener import publish
+from tests.helpers import wait_until
 
 expect = pytest.importorskip("playwright.sync_api").expect
 DROP = """(bytes) => {
@@ -41,14 +41,6 @@ def holding(ending):
             release.wait(60)
 
     return hook, release
-
-
-def wait_until(page, has_happened):
-    """Wait for something on the server's side, while the browser goes on."""
-    deadline = time.monotonic() + 60
-    while not has_happened():
-        assert time.monotonic() < deadline
-        page.wait_for_timeout(10)
 
 
 def box_of(page, selector, index=0):
@@ -189,7 +181,7 @@ def test_a_late_answer_never_takes_a_drag_back(open_page, out):
     grader.wait()
     is_armed.set()
     drag(page, 0, 0, -20)
-    wait_until(page, is_late.is_set)
+    wait_until(is_late.is_set, seconds=60)
     with page.expect_response(lambda response: "/outlines" in response.url):
         drag(page, 6, 0, 20)
     page.evaluate(WATCH_HEIGHTS, outline)
@@ -313,7 +305,7 @@ def test_files_keep_to_their_new_batch_when_the_grader_opens_another(
     expect(page.locator("#welcome")).to_be_visible()
     is_opening.set()
     page.set_input_files("#files", put_eye(tmp_path / "9_left.jpg", "glaucoma", 14))
-    wait_until(page, lambda: not is_opening.is_set())
+    wait_until(lambda: not is_opening.is_set(), seconds=60)
     page.select_option("#batches", label="out")
     grader.wait()
     release.set()
